@@ -1,0 +1,31 @@
+"""Find the topics in a collection of tweets, with the retweet graph as context."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from commtopic.errors import CommtopicError
+
+if TYPE_CHECKING:
+    from commtopic import datasets
+    from commtopic.models.community import CommunityTopic
+    from commtopic.posts.reading import read_posts
+
+__all__ = ["CommtopicError", "CommunityTopic", "datasets", "read_posts"]
+
+# Loaded on first use, so that `import commtopic` and `--help` are instant.
+_HOMES = {
+    "CommunityTopic": "commtopic.models.community",
+    "read_posts": "commtopic.posts.reading",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "datasets":
+        return import_module("commtopic.datasets")
+    if name in _HOMES:
+        return getattr(import_module(_HOMES[name]), name)
+    raise AttributeError(f"module 'commtopic' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""The topic models, and the contract that they meet."""

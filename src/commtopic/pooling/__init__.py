@@ -1,0 +1,1 @@
+"""The retweet graph, its communities, and the six ways to pool posts."""

@@ -1,0 +1,1 @@
+"""The stages from embeddings to named topics, as functions over arrays."""
