@@ -1,0 +1,95 @@
+"""Communities of the retweet graph: found here, or given by the user."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from commtopic.arrays import Ints
+from commtopic.errors import CommtopicError
+from commtopic.pooling.graph import RetweetGraph, retweet_graph
+
+Partition = Mapping[str, Any] | pl.DataFrame
+"""Who is in which community: `{handle: community}`, or a table of `user` and `community`."""
+
+# A second round of Leiden is what lifts its modularity level with python-louvain's, or above.
+_ROUNDS = 2
+
+
+def find_communities(posts: pl.DataFrame, seed: int) -> pl.DataFrame:
+    """A row for each user who posted or was retweeted: `user`, and `community` from 0 up.
+
+    Communities maximise modularity, by Leiden's refinement of the Louvain method, and are
+    numbered from the largest. A user with no retweet edge is a community of one.
+    """
+    graph = retweet_graph(posts)
+    return pl.DataFrame({"user": graph.users, "community": _by_size(_partition(graph, seed))})
+
+
+def _partition(graph: RetweetGraph, seed: int) -> Ints:
+    from graspologic_native import leiden_csr
+
+    n_users = len(graph.users)
+    communities = n_users + np.arange(n_users)
+    linked = np.flatnonzero(np.diff(graph.weights.indptr))
+    if len(linked):
+        edges = graph.weights[linked][:, linked].sorted_indices()
+        _, found = leiden_csr(
+            edges.indptr.astype(np.int64),
+            edges.indices.astype(np.int32),
+            edges.data,
+            len(linked),
+            iterations=_ROUNDS,
+            seed=seed,
+        )
+        communities[linked[list(found)]] = list(found.values())
+    return communities
+
+
+def _by_size(communities: Ints) -> Ints:
+    _, first, inverse, sizes = np.unique(
+        communities, return_index=True, return_inverse=True, return_counts=True
+    )
+    return np.argsort(np.lexsort((first, -sizes)))[inverse]
+
+
+def as_communities(partition: Partition) -> pl.DataFrame:
+    """The user's own partition, checked, in the form that `find_communities` gives.
+
+    Handles may be in any case, with or without `@`. A community may be named by any value.
+    """
+    community_of: dict[str, Hashable] = {}
+    for handle, community in _pairs(partition):
+        if not isinstance(handle, str):
+            raise CommtopicError(
+                f"communities has the key {handle!r}; its keys must be handles, as strings"
+            )
+        if community is None or not isinstance(community, Hashable) or community != community:
+            raise CommtopicError(
+                f"communities gives {handle!r} the value {community!r}; "
+                "give each handle one number or name, or leave the handle out"
+            )
+        user = handle.strip().removeprefix("@").lower()
+        if community_of.setdefault(user, community) != community:
+            raise CommtopicError(
+                f"communities puts {user!r} in both {community_of[user]!r} and {community!r}; "
+                "give each handle one community"
+            )
+    users = sorted(community_of)
+    numbers: dict[Hashable, int] = {}
+    numbered = [numbers.setdefault(community_of[user], len(numbers)) for user in users]
+    return pl.DataFrame(
+        {"user": pl.Series(users, dtype=pl.String), "community": _by_size(np.array(numbered, int))}
+    )
+
+
+def _pairs(partition: Partition) -> list[tuple[Any, ...]]:
+    if isinstance(partition, Mapping):
+        return list(partition.items())
+    if isinstance(partition, pl.DataFrame) and {"user", "community"} <= set(partition.columns):
+        return partition.select("user", "community").rows()
+    raise CommtopicError(
+        f"communities is a {type(partition).__name__}; pass a dict of {{handle: community}}, "
+        "or a polars table with the columns user and community"
+    )

@@ -1,0 +1,148 @@
+"""The six ways to pool posts. Each gives a pools × posts matrix, in time linear in the posts."""
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from commtopic.arrays import Ints, look_up
+from commtopic.errors import CommtopicError, require_choice
+from commtopic.pooling.communities import Partition, as_communities, find_communities
+from commtopic.pooling.graph import positions
+from commtopic.progress import log
+
+SCHEMES = ("unpooled", "author", "hashtag", "conversation", "network", "community")
+
+# Each group holds all the posts of its members, so without a limit a busy user whom everyone
+# mentions would make network pools quadratic in the posts.
+MAX_GROUPS_PER_USER = 5
+
+
+def pool_posts(
+    posts: pl.DataFrame, scheme: str, *, seed: int, communities: Partition | None = None
+) -> sparse.csr_array:
+    """The pools × posts matrix of a scheme: 1 where the post is in the pool.
+
+    No pool is empty, and a post that the scheme cannot place is a pool of its own. Which posts
+    share a pool never depends on row order. `communities` replaces those of the retweet graph.
+    """
+    require_choice("pooling", scheme, SCHEMES)
+    if communities is not None and scheme != "community":
+        raise CommtopicError(
+            f"communities was given but pooling is {scheme!r}; "
+            "use pooling='community', or leave communities out"
+        )
+    match scheme:
+        case "unpooled":
+            return _pools(np.full(len(posts), -1))
+        case "author":
+            return _pools(_codes(posts["author"]))
+        case "hashtag":
+            return _by_hashtag(posts)
+        case "conversation":
+            return _by_conversation(posts)
+        case "network":
+            return _by_network(posts)
+        case _ if communities is None:
+            return _by_community(posts, find_communities(posts, seed))
+        case _:
+            return _by_community(posts, as_communities(communities))
+
+
+def _by_hashtag(posts: pl.DataFrame) -> sparse.csr_array:
+    tagged = posts.select("hashtags").with_row_index("post").explode("hashtags").drop_nulls()
+    return _overlapping_pools(_codes(tagged["hashtags"]), tagged["post"].to_numpy(), len(posts))
+
+
+def _by_conversation(posts: pl.DataFrame) -> sparse.csr_array:
+    """Reply trees: the components of a graph that joins each post to every id that it names."""
+    from scipy.sparse.csgraph import connected_components
+
+    n_posts = len(posts)
+    ids = _codes(pl.concat(posts.select("id", "reply_to_id", "conversation_id").get_columns()))
+    named = np.flatnonzero(ids >= 0)
+    n_nodes = n_posts + ids.max(initial=-1) + 1
+    links = sparse.csr_array(
+        (np.ones(len(named)), (named % n_posts, n_posts + ids[named])), shape=(n_nodes, n_nodes)
+    )
+    return _pools(connected_components(links, directed=False)[1][:n_posts])
+
+
+def _by_network(posts: pl.DataFrame) -> sparse.csr_array:
+    """All posts by each group of users. An author who is in no group is pooled alone."""
+    authors = posts.select(user="author").with_row_index("post").drop_nulls()
+    groups = _limit_groups(_groups_around_posts(posts).join(authors, on="user", how="semi"))
+    pooled = authors.join(groups, on="user", how="left").select(
+        "post",
+        pool=pl.coalesce("group", pl.col("user").rank("dense") + len(groups)),
+    )
+    return _overlapping_pools(pooled["pool"].to_numpy(), pooled["post"].to_numpy(), len(posts))
+
+
+def _groups_around_posts(posts: pl.DataFrame) -> pl.DataFrame:
+    """`group` and `user`: a post's author, its direct repliers, and all whom they mention."""
+    people = pl.concat_list("author", "reply_to_author", "mentions")
+    # A post with no id still has a group; no reply can name it.
+    own_id = pl.coalesce("id", pl.format("row {}", pl.int_range(pl.len())))
+    own = posts.select(group=own_id, user=people)
+    parents = posts.select(group="reply_to_id", user=people).drop_nulls("group")
+    return pl.concat([own, parents]).explode("user").drop_nulls().unique()
+
+
+def _limit_groups(members: pl.DataFrame) -> pl.DataFrame:
+    """Keep each user in the few groups that recur most, and of those the smallest."""
+    ranked = _distinct_groups(members).sort(
+        -pl.col("times").cast(pl.Int64), pl.col("user").list.len(), pl.col("user").list.join(" ")
+    )
+    kept = (
+        ranked.with_row_index("group")
+        .explode("user")
+        .filter(pl.int_range(pl.len()).over("user") < MAX_GROUPS_PER_USER)
+    )
+    distinct = _distinct_groups(kept).sort(pl.col("user").list.join(" "))
+    return distinct.select("user").with_row_index("group").explode("user").drop_nulls()
+
+
+def _distinct_groups(members: pl.DataFrame) -> pl.DataFrame:
+    """Each distinct set of two or more users, and how many times it occurs."""
+    groups = members.group_by("group").agg(pl.col("user").sort())
+    return groups.filter(pl.col("user").list.len() > 1).group_by("user").len("times")
+
+
+def _by_community(posts: pl.DataFrame, communities: pl.DataFrame) -> sparse.csr_array:
+    authors = _codes(posts["author"])
+    found = look_up(
+        communities["community"].to_numpy(), positions(posts["author"], communities["user"])
+    )
+    left_out = (found < 0) & (authors >= 0)
+    if left_out.any() and found.max() < 0:
+        raise CommtopicError(
+            "communities names none of the authors; its keys must be handles such as "
+            f"{posts['author'].drop_nulls()[0]!r}"
+        )
+    if left_out.any():
+        n_authors = len(np.unique(authors[left_out]))
+        log.warning(f"communities leaves out {n_authors:,} authors; each is a community of one")
+    return _pools(np.where(left_out, len(communities) + authors, found))
+
+
+def _codes(values: pl.Series) -> Ints:
+    """Number the distinct values in sorted order. A null is -1."""
+    return positions(values, values.drop_nulls().unique().sort())
+
+
+def _pools(pool_of_post: Ints) -> sparse.csr_array:
+    placed = np.flatnonzero(pool_of_post >= 0)
+    return _overlapping_pools(pool_of_post[placed], placed, len(pool_of_post))
+
+
+def _overlapping_pools(pools: Ints, members: Ints, n_posts: int) -> sparse.csr_array:
+    """The matrix of (pool, member) pairs, and then a pool for each post that is in none."""
+    used, pools = np.unique(pools, return_inverse=True)
+    alone = np.flatnonzero(np.bincount(members, minlength=n_posts) == 0)
+    rows = np.concatenate([pools, len(used) + np.arange(len(alone))])
+    matrix = sparse.csr_array(
+        (np.ones(len(rows), np.float32), (rows, np.concatenate([members, alone]))),
+        shape=(len(used) + len(alone), n_posts),
+    )
+    matrix.data[:] = 1  # A tag may stand twice in one post.
+    return matrix
