@@ -1,32 +1,151 @@
-"""Read files of posts."""
+"""Read files of posts into one table."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from os import PathLike
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import polars as pl
 
-from commtopic.posts.table import as_table
+from commtopic.errors import CommtopicError
+from commtopic.posts.columns import stack
+from commtopic.posts.files import Source, find_sources
+from commtopic.posts.layouts import GUESSED
+from commtopic.posts.one_file import read_file
+from commtopic.posts.schema import FILE, NOTES, SCHEMA
+from commtopic.posts.selecting import Moment, parse_period, select_period, select_values
+from commtopic.posts.standard import NoPostsError, name_accounts
+from commtopic.progress import log, stage
 
 if TYPE_CHECKING:
     import pandas as pd
 
+Paths: TypeAlias = str | PathLike[str] | Iterable[str | PathLike[str]]
 
-def read_table(
-    *sources: Any,
+# Shorter ids may be row numbers, which start again in each file.
+_SITE_ID_LENGTH = 10
+
+
+@dataclass(frozen=True)
+class FileRead:
+    """How one file was read."""
+
+    file: str
+    layout: str
+    rows: int
+    columns: dict[str, list[str]]
+
+
+def read_posts(
+    *sources: Paths,
     columns: Mapping[str, str] | None = None,
     where: Mapping[str, Any] | None = None,
-    since: Any = None,
-    until: Any = None,
+    since: Moment = None,
+    until: Moment = None,
     source_column: str | None = None,
-) -> pl.DataFrame:
-    """The posts of the files, as a polars table."""
-    paths = [path for s in sources for path in (s if isinstance(s, list) else [s])]
-    table = pl.concat([as_table(path) for path in paths], how="diagonal_relaxed")
-    for name, value in (where or {}).items():
-        table = table.filter(pl.col(name).cast(pl.String).is_in(value))
-    return table.filter(pl.col("id").is_null() | pl.col("id").is_first_distinct())
+) -> "pd.DataFrame":
+    """Read posts from files, folders and archives, recognising each by its content.
+
+    The result has the columns `id`, `author`, `text`, `created_at`, `lang`, `retweet_of_author`,
+    `retweet_of_id`, `reply_to_id`, `reply_to_author`, `conversation_id`, `mentions` and
+    `hashtags`, and then the files' other columns. Repeated ids are dropped, with a message.
+
+    Args:
+        sources: Paths, or a list of them.
+        columns: The column that holds a field, as in `{"text": "Body"}`.
+        where: The value or values to keep in each column, as in `{"lang": ["en", "es"]}`.
+        since: The first day or time to keep, as in `"2024-03-01"`. UTC unless it says otherwise.
+        until: The last day or time to keep.
+        source_column: The name of a new column that gives each post's file.
+    """
+    table = read_table(
+        *sources,
+        columns=columns,
+        where=where,
+        since=since,
+        until=until,
+        source_column=source_column,
+    )
+    posts = table.to_pandas()
+    for name in ("mentions", "hashtags"):
+        posts[name] = posts[name].map(list)
+    return posts
 
 
-def read_posts(*sources: Any, **options: Any) -> "pd.DataFrame":
-    """The posts of the files, as a pandas table."""
-    return read_table(*sources, **options).to_pandas()
+def read_table(*sources: Paths, **options: Any) -> pl.DataFrame:
+    """`read_posts`, as a polars table."""
+    return read_with_notes(*sources, **options)[0].drop(pl.col(NOTES).meta.as_selector())
+
+
+def read_with_notes(
+    *sources: Paths,
+    columns: Mapping[str, str] | None = None,
+    where: Mapping[str, Any] | None = None,
+    since: Moment = None,
+    until: Moment = None,
+    source_column: str | None = None,
+) -> tuple[pl.DataFrame, list[FileRead]]:
+    """The posts with the notes made on them, and how each file was read."""
+    period = parse_period(since, until)
+    if source_column in SCHEMA:
+        raise CommtopicError(f"source_column is {source_column!r}, which is taken; try 'file'")
+    posts, files = _read_files(_find_all(sources), columns or {})
+    if source_column:
+        posts = posts.with_columns(pl.col(FILE).cast(pl.String).alias(source_column))
+    # Selection comes first, as a post that two searches found has a row for each.
+    posts = select_values(name_accounts(posts), where or {})
+    if period:
+        posts = select_period(posts, *period)
+    return _without_repeats(posts), files
+
+
+def _find_all(sources: Iterable[Paths]) -> list[Source]:
+    paths = [p for s in sources for p in (s if _is_collection(s) else [s])]  # type: ignore[union-attr]
+    if not paths or not all(isinstance(path, str | PathLike) for path in paths):
+        raise CommtopicError("read_posts needs the paths of files; a table can go straight to fit")
+    return [source for path in paths for source in find_sources(path)]  # type: ignore[arg-type]
+
+
+def _is_collection(source: object) -> bool:
+    return (
+        isinstance(source, Iterable)
+        and not isinstance(source, str)
+        and not hasattr(source, "columns")
+    )
+
+
+def _read_files(
+    sources: list[Source], chosen: Mapping[str, str]
+) -> tuple[pl.DataFrame, list[FileRead]]:
+    tables, files = [], []
+    with stage("Reading", len(sources)) as advance:
+        for source in sources:
+            try:
+                read = read_file(source, chosen)
+            except NoPostsError as error:
+                if not source.found or len(sources) == 1:
+                    raise
+                log.warning("Passed over %s", error)
+                continue
+            tables.append(read.table.with_columns(pl.lit(str(source), pl.Categorical).alias(FILE)))
+            files.append(FileRead(str(source), read.layout.name, len(read.table), read.columns))
+            guesses = ", ".join(f"{f} from {names[0]!r}" for f, names in read.columns.items())
+            layout = f"guessed {guesses}" if read.layout is GUESSED else read.layout.name
+            log.info("Read %s rows from %s (%s)", f"{len(read.table):,}", source, layout)
+            advance(1)
+    if not any(map(len, tables)):
+        raise CommtopicError("no posts were found; the messages above say what was left out")
+    return stack(tables), files
+
+
+def _without_repeats(posts: pl.DataFrame) -> pl.DataFrame:
+    is_short = pl.col("id").str.len_bytes() < _SITE_ID_LENGTH
+    is_new_text = pl.struct("id", "text").hash().is_first_distinct()
+    is_first = pl.col("id").is_first_distinct()
+    if posts[FILE].n_unique() > 1:
+        is_first |= is_short & is_new_text & pl.struct("id", FILE).is_first_distinct()
+    kept = posts.select(pl.col("id").is_null() | is_first).to_series()
+    if kept.all():
+        return posts
+    log.warning("Dropped %s rows that repeat an id", f"{len(posts) - kept.sum():,}")
+    return posts.filter(kept)

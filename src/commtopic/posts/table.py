@@ -1,66 +1,116 @@
 """The standard table of posts, from whatever the user passes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from os import PathLike
-from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import polars as pl
 
 from commtopic.errors import CommtopicError
+from commtopic.posts import markup
+from commtopic.posts.columns import as_column, distinct_names
+from commtopic.posts.envelopes import unwrap
+from commtopic.posts.nesting import table_of_records
+from commtopic.posts.reading import read_table
+from commtopic.posts.schema import IS_PRIVATE, NOTES, SCHEMA
+from commtopic.posts.standard import name_accounts, standardise
+from commtopic.progress import log
 
-Tweets: TypeAlias = str | PathLike[str] | pl.DataFrame | Iterable[Any]
 
-SCHEMA = pl.Schema(
-    {
-        "id": pl.String(),
-        "author": pl.String(),
-        "text": pl.String(),
-        "created_at": pl.Datetime("us", "UTC"),
-        "lang": pl.String(),
-        "retweet_of_author": pl.String(),
-        "retweet_of_id": pl.String(),
-        "reply_to_id": pl.String(),
-        "reply_to_author": pl.String(),
-        "conversation_id": pl.String(),
-        "mentions": pl.List(pl.String),
-        "hashtags": pl.List(pl.String),
-    }
-)
+class Table(Protocol):
+    """A pandas, polars or Arrow table."""
+
+    @property
+    def columns(self) -> Any: ...
+
+
+Tweets: TypeAlias = str | PathLike[str] | Table | Iterable[Any]
+
+_FROM_TEXT = {
+    "retweet_of_author": markup.retweeted_author(pl.col("text")),
+    "mentions": markup.mentions(pl.col("text"), "unknown"),
+    "hashtags": markup.hashtags(pl.col("text")),
+}
 
 
 def as_posts(tweets: Tweets) -> pl.DataFrame:
-    """The standard columns and no others."""
-    return as_table(tweets).select(SCHEMA.names())
+    """The standard columns and no others, so that a label cannot reach a model.
+
+    A path is read as by `read_posts`. Of a table or a list, no row is dropped or moved.
+    """
+    return as_table(tweets)[SCHEMA.names()]
 
 
 def as_table(tweets: Tweets) -> pl.DataFrame:
     """The standard columns, followed by the table's others."""
     if isinstance(tweets, str | PathLike):
-        path = Path(tweets)
-        readers: Any = {".parquet": pl.read_parquet, ".jsonl": pl.read_ndjson}
-        table = readers.get(path.suffix, lambda p: pl.read_csv(p, infer_schema=False))(path)
-    elif isinstance(tweets, pl.DataFrame):
-        table = tweets
-    elif hasattr(tweets, "columns"):
-        table = pl.DataFrame(tweets)
-    else:
-        texts = [text if isinstance(text, str) else None for text in tweets]
-        table = pl.DataFrame({"text": texts}, schema={"text": pl.String})
-    if "text" not in table.columns:
-        raise CommtopicError(f"no text column among {', '.join(table.columns)}")
-    if table.schema.get("created_at") == pl.String:
-        table = table.with_columns(pl.col("created_at").str.to_datetime(time_zone="UTC"))
-    text = pl.col("text").cast(pl.String).fill_null("").str.to_lowercase()
-    from_text = {
-        "retweet_of_author": text.str.extract(r"^rt @(\w+):"),
-        "mentions": text.str.extract_all(r"\B@\w+").list.eval(pl.element().str.slice(1)),
-        "hashtags": text.str.extract_all(r"\B#\w+").list.eval(pl.element().str.slice(1)),
-    }
-    standard = [
-        (pl.col(name) if name in table.columns else from_text.get(name, pl.lit(None)))
-        .cast(kind)
-        .alias(name)
+        return read_table(tweets)
+    table = _as_polars(tweets)
+    if _is_standard(table):
+        return table[[*SCHEMA, *(name for name in table.columns if name not in SCHEMA)]]
+    posts = name_accounts(standardise(table, "The table", {}).table)
+    if private := posts[IS_PRIVATE].sum():
+        log.warning("%d private and direct posts keep their rows, but are not read", private)
+        blank: dict[str, Any] = {"text": None, "mentions": [], "hashtags": []}
+        posts = posts.with_columns(
+            pl.when(IS_PRIVATE).then(pl.lit(value, SCHEMA[name])).otherwise(name).alias(name)
+            for name, value in blank.items()
+        )
+    return posts.drop(pl.col(NOTES).meta.as_selector())
+
+
+def _is_standard(table: pl.DataFrame) -> bool:
+    schema = table.schema
+    if any(schema.get(name) != kind for name, kind in SCHEMA.items()):
+        return False
+    handles = pl.concat([table["author"], table["retweet_of_author"], table["reply_to_author"]])
+    has_lists = not (table["mentions"].has_nulls() or table["hashtags"].has_nulls())
+    return has_lists and not handles.str.contains("^@|[A-Z]|^$").any()
+
+
+def _as_polars(tweets: Any) -> pl.DataFrame:
+    if isinstance(tweets, pl.DataFrame | pl.LazyFrame):
+        return tweets if isinstance(tweets, pl.DataFrame) else tweets.collect()
+    if hasattr(tweets, "iloc") and hasattr(tweets, "columns"):
+        names = distinct_names(tweets.columns)
+        return pl.DataFrame(map(_from_pandas, names, (column for _, column in tweets.items())))
+    if hasattr(tweets, "schema") and hasattr(tweets, "__arrow_c_stream__"):
+        return pl.DataFrame(tweets)
+    if isinstance(tweets, Mapping | bytes | set) or not isinstance(tweets, Iterable):
+        raise CommtopicError(
+            f"tweets is of type {type(tweets).__name__}; pass a path, a table, "
+            "or a list of texts or of posts"
+        )
+    return _from_items(tweets.to_pylist() if hasattr(tweets, "to_pylist") else list(tweets))
+
+
+def _from_pandas(name: str, column: Any) -> pl.Series:
+    if column.dtype != object:
+        try:
+            return pl.Series(name, column)
+        except (TypeError, ValueError, NotImplementedError, pl.exceptions.PolarsError):
+            column = column.astype(object)  # Periods, intervals and the like become text.
+    values = column.where(column.notna(), None).tolist()
+    return as_column(name, [v.tolist() if hasattr(v, "tolist") else v for v in values])
+
+
+def _from_items(items: list[Any]) -> pl.DataFrame:
+    """A list of texts, or of records as an API gives them."""
+    for place, item in enumerate(items):
+        if not isinstance(item, str | dict):
+            if item is not None and str(item) not in ("nan", "<NA>", "NaT"):
+                raise CommtopicError(
+                    f"item {place} of tweets is of type {type(item).__name__}; pass texts or "
+                    "dicts, and read several files with read_posts"
+                )
+            items[place] = None
+    if any(isinstance(item, dict) for item in items):
+        return table_of_records(record for item in items for record in unwrap(item))
+    texts = as_column("text", items).cast(pl.String).to_frame()
+    found = texts.select("text", **_FROM_TEXT)
+    return pl.DataFrame(
+        found[name]
+        if name in found
+        else pl.Series(name, dtype=kind).extend_constant(None, len(texts))
         for name, kind in SCHEMA.items()
-    ]
-    return table.with_columns(standard).select(*SCHEMA, pl.exclude(SCHEMA.names()))
+    )

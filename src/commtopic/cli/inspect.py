@@ -1,0 +1,80 @@
+"""`commtopic inspect`: how the files were read."""
+
+import json
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from commtopic.cli.reading import Columns, Files, Since, Until, Where, parse_columns, parse_where
+
+if TYPE_CHECKING:
+    from commtopic.posts.reading import FileRead
+
+_POSTS_SHOWN = 5
+
+
+def inspect(
+    files: Files,
+    columns: Columns = None,
+    where: Where = None,
+    since: Since = None,
+    until: Until = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, for a script.")] = False,
+) -> None:
+    """Show how files are read: the layout, the columns, the counts and a few posts."""
+    from commtopic.posts.reading import read_with_notes
+    from commtopic.posts.summary import summarise
+
+    posts, read = read_with_notes(
+        files, columns=parse_columns(columns), where=parse_where(where), since=since, until=until
+    )
+    summary = summarise(posts)
+    examples = posts.head(_POSTS_SHOWN).select("id", "author", "retweet_of_author", "text")
+    if as_json:
+        details = {"files": [asdict(file) for file in read], "examples": examples.to_dicts()}
+        typer.echo(json.dumps(summary | details, indent=2))
+    else:
+        _show(read, summary, examples.to_dicts())
+
+
+def _show(files: "list[FileRead]", summary: dict[str, Any], posts: list[dict[str, Any]]) -> None:
+    for file in files:
+        columns = {field: _some(names) for field, names in file.columns.items()}
+        _print_rows(f"{file.file}: {file.rows:,} rows of {file.layout}", columns)
+
+    counts = {key: f"{summary[key]:,}" for key in ("posts", "reposts", "replies", "authors")}
+    if summary["without_text"]:
+        counts["with no text"] = f"{summary['without_text']:,}"
+    counts["dates"] = "{first} to {last}".format(**summary) if summary["first"] else "none"
+    counts["retweet graph"] = "{graph_accounts:,} accounts, {graph_links:,} links".format(**summary)
+    _print_rows("In all", counts)
+
+    lines = {f"{n}. {_byline(post)}": (post["text"] or "")[:300] for n, post in enumerate(posts, 1)}
+    _print_rows("The first posts", lines)
+
+
+def _some(names: list[str]) -> str:
+    """Of the columns that fill each other's gaps, the usual ones are the last."""
+    return names[-1] + (f" (or {', '.join(names[:-1])})" if len(names) > 1 else "")
+
+
+def _byline(post: dict[str, Any]) -> str:
+    names = (post["author"], post["retweet_of_author"])
+    return " RT ".join(f"@{name[:40]}" for name in names if name)
+
+
+def _print_rows(title: str, rows: dict[str, str]) -> None:
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    from commtopic.progress import printable
+
+    table = Table(
+        Column(style="cyan", max_width=36), Column(overflow="fold"), box=None, show_header=False
+    )
+    for name, value in rows.items():
+        table.add_row(printable(name), printable(value))
+    console = Console(markup=False, highlight=False, emoji=False)
+    console.print(printable(title), style="bold", soft_wrap=True)
+    console.print(table, "")

@@ -1,0 +1,112 @@
+"""Read the times of posts, however they are spelt. A time with no zone is UTC."""
+
+import warnings
+from datetime import UTC, datetime
+
+import polars as pl
+from dateutil import parser
+
+from commtopic.posts.ids import time_in_id
+from commtopic.posts.schema import SCHEMA
+from commtopic.progress import log
+
+_TIME = SCHEMA["created_at"]
+_FORMATS = (
+    "%Y-%m-%d %H:%M:%S%.f%#z",
+    "%a %b %d %H:%M:%S %z %Y",
+    "%Y-%m-%d %H:%M:%S%.f",
+    "%Y-%m-%d %H:%M",
+    "%Y-%m-%d",
+)
+# Only names that mean one offset. IST, CST and BST each mean several.
+_ZONES = {"UTC": 0, "GMT": 0, "PST": -8, "PDT": -7, "MST": -7, "MDT": -6, "CDT": -5, "EST": -5}
+_ZONES |= {"EDT": -4, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "AEST": 10, "AEDT": 11}
+_OFFSETS = {f" {name}": f" {hours:+03}00" for name, hours in _ZONES.items()}
+_YEAR_LAST = r"^(\d\d?)[/.-](\d\d?)[/.-](\d{4})\b"
+_SPREADSHEET_DAYS_TO_1970 = 25_569
+
+
+def parse_times(cells: pl.Series, ids: pl.Series, name: str) -> pl.Series:
+    """Times in UTC. What cannot be read for certain is null, with a warning."""
+    if cells.dtype != pl.String:
+        return cells.cast(_TIME)
+    cells = cells.str.replace(r"^(\d\d?[/.-]\d\d?[/.-])(\d\d)\b", "${1}20${2}")
+    if not cells.str.contains(_YEAR_LAST).any():
+        times = _parse(cells)
+    elif (settled := _parse_day_and_month(cells, ids)) is not None:
+        times = settled
+    else:
+        log.warning(
+            "%s: the date %r could be day first or month first, so such dates are not used; "
+            "write them as 2024-01-31",
+            name,
+            cells.filter(cells.str.contains(_YEAR_LAST))[0],
+        )
+        cells = cells.set(cells.str.contains(_YEAR_LAST), None)
+        times = _parse(cells)
+    # A Bluesky post's time is whatever its author's program says, even the year 0.
+    times = times.set(~times.dt.year().is_between(1970, 2200), None)
+    unread = cells.filter(times.is_null()).drop_nulls()
+    if len(unread):
+        log.warning(
+            "%s: %d dates such as %r cannot be read; write them as 2024-01-31 09:30:00+01:00",
+            *(name, len(unread), unread[0][:40]),
+        )
+    return times
+
+
+def _parse_day_and_month(cells: pl.Series, ids: pl.Series) -> pl.Series | None:
+    """Read both ways, and keep the way that gives more dates or agrees better with the ids."""
+    day_first = _parse(cells.str.replace(_YEAR_LAST, "$3-$2-$1"))
+    month_first = _parse(cells.str.replace(_YEAR_LAST, "$3-$1-$2"))
+    if day_first.equals(month_first) or cells.str.contains(r"^\d+\.\d+\.").all():
+        return day_first  # Nobody puts the month first between dots.
+    known = pl.select(time_in_id(pl.lit(ids))).to_series()
+    scores = [
+        (times.count(), ((times - known).dt.total_hours().abs() < 36).sum())
+        for times in (day_first, month_first)
+    ]
+    return None if scores[0] == scores[1] else day_first if scores[0] > scores[1] else month_first
+
+
+def _parse(cells: pl.Series) -> pl.Series:
+    """The common spellings at polars' speed, and the rest one by one."""
+    cells = cells.str.replace(r"^(\d{4})[/.-](\d\d?)[/.-](\d\d?)[T ]", "$1-$2-$3 ")
+    cells = cells.str.replace_many(_OFFSETS).str.replace(r"(:\d\d) ([+-]\d{4})$", "$1$2")
+    times = pl.Series(dtype=_TIME).extend_constant(None, len(cells))
+    for spelling in _FORMATS:
+        parsed = cells.str.to_datetime(spelling, time_unit="us", time_zone="UTC", strict=False)
+        times = times.fill_null(parsed)
+        if times.null_count() == cells.null_count():
+            return times
+    times = times.fill_null(_from_numbers(cells))
+    rest = cells.filter(times.is_null()).drop_nulls().unique()
+    with warnings.catch_warnings(action="error", category=parser.UnknownTimezoneWarning):
+        parsed = pl.Series([_parse_one(cell) for cell in rest], dtype=_TIME)
+    return times.fill_null(cells.replace_strict(rest, parsed, default=None, return_dtype=_TIME))
+
+
+def _from_numbers(cells: pl.Series) -> pl.Series:
+    """A spreadsheet's days, or Unix time in seconds or their thousandths and smaller."""
+    number = pl.lit(cells).str.replace(",", ".").cast(pl.Float64, strict=False)
+    days = ((number - _SPREADSHEET_DAYS_TO_1970) * 86_400).round()
+    seconds = pl.coalesce(
+        pl.when(number.is_between(30_000, 80_000)).then(days),
+        *(
+            pl.when((number / unit).is_between(1e8, 5e9)).then(number / unit)
+            for unit in (1, 1e3, 1e6, 1e9)
+        ),
+    )
+    return pl.select((seconds * 1e6).round().cast(pl.Int64).cast(_TIME)).to_series()
+
+
+def _parse_one(cell: str) -> datetime | None:
+    """Null unless the cell itself gives the year, in that order the month and the day."""
+    try:
+        time = parser.parse(cell[:100].replace("·", " "), default=datetime(1, 1, 1))
+        swapped = cell[:4].isdigit() and cell[4:5] == "-" and int(cell[5:].split("-")[0]) > 12
+        if time.year < 1970 or swapped or len(cell) < 8:
+            return None
+        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    except (ValueError, OverflowError, parser.UnknownTimezoneWarning):
+        return None

@@ -1,0 +1,107 @@
+"""Find the files in folders and archives, and open them."""
+
+import bz2
+import gzip
+import lzma
+import os
+import re
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any, TypeAlias, cast
+
+from commtopic.errors import CommtopicError
+from commtopic.posts.fields import listed
+from commtopic.progress import log, printable
+
+# A file on disk, or one inside a zip.
+File: TypeAlias = Path | zipfile.Path
+
+_UNPACKERS: dict[bytes, Callable[..., Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh91AY": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
+_DATA = re.compile(
+    r"(?!readme|licen[cs]e).*\.(csv|tsv|txt|(nd)?jsonl?|parquet|xls[xm]?|ods|zip|gz|bz2|xz)", re.I
+)
+_ARCHIVE_TWEETS = re.compile(r"tweets?(-part\d+)?\.js")
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file to read. One that was only `found` in a folder or a zip need not hold posts."""
+
+    file: File
+    found: bool = False
+
+    def __str__(self) -> str:
+        return printable(self.file)
+
+    @property
+    def suffix(self) -> str:
+        """The extension, under any compression."""
+        return Path(re.sub(r"\.(gz|bz2|xz)$", "", self.file.name.lower())).suffix
+
+    def beside(self, name: str) -> File:
+        """Another file of the same folder."""
+        return cast(File, self.file.parent) / name
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        """The file's bytes, decompressed."""
+        with self.file.open("rb") as stream:
+            start = stream.read(8)
+            stream.seek(0)
+            unpack = next((u for magic, u in _UNPACKERS.items() if start.startswith(magic)), None)
+            yield cast(IO[bytes], unpack(stream) if unpack else stream)
+
+
+def find_sources(name: str | os.PathLike[str]) -> list[Source]:
+    """The file itself, or the files of data in a folder or a zip."""
+    path = Path(name).expanduser()
+    if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a very long name)
+        raise CommtopicError(
+            f"there is no file or folder {str(name)[:200]!r}; check the path "
+            "(in Python, a post's text goes in a list)"
+        )
+    if not (path.is_dir() or path.is_file()):
+        raise CommtopicError(f"{path} is a pipe or a device; save the posts to a file first")
+    return _sources_in(path, found=False)
+
+
+def _sources_in(place: File, found: bool) -> list[Source]:
+    if isinstance(place, Path) and place.is_file() and _is_zip_of_files(place):
+        place = zipfile.Path(place)
+    if not place.is_dir():
+        return [Source(place, found)]
+    files = sorted(_walk(place), key=str)
+    # An X archive also holds direct messages and login records, which are never read.
+    tweets = [file for file in files if _ARCHIVE_TWEETS.fullmatch(file.name)]
+    data = tweets or [file for file in files if _DATA.fullmatch(file.name)]
+    if not data and not found:
+        raise CommtopicError(f"{place} holds no CSV, JSON, Parquet, Excel or text file")
+    if not tweets and len(data) < len(files):
+        others = (file.name for file in files if not _DATA.fullmatch(file.name))
+        log.warning("%s: passed over %s", printable(place), printable(listed(others, 5)))
+    return [source for file in data for source in _sources_in(file, found=True)]
+
+
+def _walk(folder: File) -> Iterator[File]:
+    for entry in folder.iterdir():
+        if entry.name.startswith((".", "__MACOSX", "~$")):
+            continue
+        if entry.is_file():
+            yield entry
+        elif entry.is_dir() and not (isinstance(entry, Path) and entry.is_symlink()):
+            yield from _walk(entry)
+
+
+def _is_zip_of_files(path: Path) -> bool:
+    """Workbooks are zips too."""
+    if not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        return not {"[Content_Types].xml", "mimetype"} & set(archive.namelist())

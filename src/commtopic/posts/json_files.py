@@ -1,0 +1,125 @@
+"""Read JSON: a value on each line, one document, or the script of an X archive."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import IO, Any
+
+import msgspec
+import polars as pl
+
+from commtopic.errors import CommtopicError
+from commtopic.posts.envelopes import Record, unwrap
+from commtopic.posts.files import Source
+from commtopic.posts.lines import HALF_WRITTEN, Skipped, read_lines
+from commtopic.posts.nesting import table_of_records
+from commtopic.posts.schema import LINE
+from commtopic.progress import log
+
+# A document is read whole. JSON Lines are streamed, and can be of any size.
+DOCUMENT_LIMIT = 2_000_000_000
+
+ARCHIVE_OWNER = "(archive owner)"
+
+_START = re.compile(r"""\s*(window\.YTD\.|\{\s*["}]|\[\s*[\[{"\]])""")
+_ARCHIVE_START = re.compile(r"\s*window\.YTD\.(\w+)\.part\d+\s*=")
+_OBJECT_ON_A_LINE = re.compile(r'^\{\s*".*\}\s*,?$', re.MULTILINE)
+_BETWEEN_VALUES = re.compile(r"[\s,\[\]]*")
+
+
+def is_json(start: str, suffix: str) -> bool:
+    """Whether a file that starts like this is JSON."""
+    return suffix in (".json", ".jsonl", ".ndjson") or bool(_START.match(start))
+
+
+def read_json(
+    source: Source, text: IO[str], start: str, chosen: Iterable[str], skipped: Skipped
+) -> pl.DataFrame:
+    """A row for each record, with its line."""
+    archive = _ARCHIVE_START.match(start)
+    if archive and archive[1] not in ("tweet", "tweets"):
+        raise CommtopicError(f"this part of an X archive holds {archive[1]}; give tweets.js")
+    is_document = re.match(r"\s*(\[|\{\s*\n|window)", start) or (
+        start.count("\n") > 2 and not _OBJECT_ON_A_LINE.search(start) and "\n " in start
+    )
+    values = _document_values(text, skipped) if is_document else _line_values(text, skipped)
+    table = table_of_records(_records(values), chosen)
+    return table.with_columns(screen_name=pl.lit(_archive_owner(source))) if archive else table
+
+
+def _records(values: Iterable[tuple[int, Any]]) -> Iterator[Record]:
+    for line, value in values:
+        try:
+            for record in unwrap(value):
+                record[LINE] = line
+                yield record
+        except RecursionError:
+            raise _too_deep(line) from None
+
+
+def _line_values(text: IO[str], skipped: Skipped) -> Iterator[tuple[int, Any]]:
+    broken = None  # Whether a broken line is the last is known only at the next.
+    for number, line in enumerate(read_lines(text), 1):
+        if line.isspace():
+            continue
+        if broken:
+            skipped.add(broken, "not valid JSON")
+            broken = None
+        try:
+            yield number, _decode(line)
+        except ValueError:
+            broken = number
+        except RecursionError:
+            raise _too_deep(number) from None
+    if broken:
+        skipped.add(broken, HALF_WRITTEN)
+
+
+def _decode(line: str) -> Any:
+    try:
+        return msgspec.json.decode(line)
+    except ValueError:
+        # Slower, but it takes what Python writes and Twitter sends: NaN, and half an emoji.
+        return json.loads(line.rstrip().removesuffix(","))
+
+
+def _document_values(text: IO[str], skipped: Skipped) -> Iterator[tuple[int, Any]]:
+    """The values of a document, or of its arrays, one at a time to spare memory."""
+    document = text.read(DOCUMENT_LIMIT + 1)
+    if len(document) > DOCUMENT_LIMIT:
+        raise CommtopicError(
+            f"one JSON document is limited to {DOCUMENT_LIMIT:,} characters; save it as JSON Lines"
+        )
+    archive = _ARCHIVE_START.match(document)
+    decoder, line, counted, end = json.JSONDecoder(), 1, 0, archive.end() if archive else 0
+    while (gap := _BETWEEN_VALUES.match(document, end)) and (start := gap.end()) < len(document):
+        line, counted = line + document.count("\n", counted, start), start
+        try:
+            value, end = decoder.raw_decode(document, start)
+        except RecursionError:
+            raise _too_deep(line) from None
+        except json.JSONDecodeError as error:
+            at_end = not re.search(r"[\n}]", document[error.pos :].rstrip())
+            if not (at_end or error.msg.startswith("Unterminated string")):
+                raise CommtopicError(
+                    f"line {error.lineno:,} is not valid JSON ({error.msg}); mend it there"
+                ) from None
+            skipped.add(line, HALF_WRITTEN)
+            return
+        yield line, value
+
+
+def _too_deep(line: int) -> CommtopicError:
+    return CommtopicError(
+        f"the record at line {line:,} is nested hundreds of levels deep, past the limit; remove it"
+    )
+
+
+def _archive_owner(source: Source) -> str:
+    """An archive's tweets name no author. `account.js` beside them does."""
+    account = source.beside("account.js")
+    text = account.read_text(encoding="utf-8", errors="replace") if account.is_file() else ""
+    if handle := re.search(r'"username"\s*:\s*"(\w+)"', text):
+        return handle[1]
+    log.warning("%s has no account.js beside it, so its author is %s", source, ARCHIVE_OWNER)
+    return ARCHIVE_OWNER

@@ -1,0 +1,68 @@
+"""A file's lines of text, the limits on them, and a tally of those that are left out."""
+
+import io
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import IO
+
+import charset_normalizer
+
+from commtopic.errors import CommtopicError
+from commtopic.posts.fields import listed
+from commtopic.progress import log
+
+# A page of 500 tweets from the API, on one line, is about 4 million characters.
+RECORD_LIMIT = 64_000_000
+
+_SAMPLE_BYTES = 4_000_000
+_NOT_ASCII = bytes(range(128, 256))
+
+
+def as_text(stream: IO[bytes], name: str) -> IO[str]:
+    """The stream as text, with every kind of line end read as a newline."""
+    sample = stream.read(_SAMPLE_BYTES).rstrip(_NOT_ASCII)  # Not to end within a character.
+    stream.seek(0)
+    match = charset_normalizer.from_bytes(
+        sample, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False
+    ).best()
+    if match is None:
+        raise CommtopicError("this is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")
+    if match.encoding == "cp1252":
+        log.warning("%s is not UTF-8, and is read as Windows-1252", name)
+    encoding = "utf_8_sig" if match.encoding == "utf_8" else match.encoding
+    return io.TextIOWrapper(stream, encoding, errors="surrogateescape")
+
+
+def read_lines(text: IO[str]) -> Iterator[str]:
+    """Each line. One past the limit is refused before the rest of it is read."""
+    for number, line in enumerate(iter(lambda: text.readline(RECORD_LIMIT + 1), ""), 1):
+        if len(line) > RECORD_LIMIT:
+            raise too_long(number)
+        yield line
+
+
+def too_long(line: int) -> CommtopicError:
+    """The error for a record past the limit."""
+    return CommtopicError(
+        f"the record at line {line:,} is over the limit of {RECORD_LIMIT:,} characters; "
+        "save the file with one post on each line"
+    )
+
+
+class Skipped:
+    """The lines of a file that were left out, by reason."""
+
+    def __init__(self) -> None:
+        self.lines: dict[str, list[int]] = defaultdict(list)
+
+    def add(self, line: int, reason: str) -> None:
+        self.lines[reason].append(line)
+
+    def messages(self) -> list[str]:
+        return [
+            f"left out {'line' if len(lines) == 1 else 'lines'} {listed(lines, 10)}: {reason}"
+            for reason, lines in self.lines.items()
+        ]
+
+
+HALF_WRITTEN = "the last record is half written"

@@ -1,0 +1,204 @@
+"""Work out the standard columns from the columns that a table has."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import polars as pl
+
+from commtopic.errors import CommtopicError
+from commtopic.posts import markup
+from commtopic.posts.cells import FieldReader
+from commtopic.posts.dates import parse_times
+from commtopic.posts.fields import listed, loose, match_chosen, match_fields
+from commtopic.posts.ids import id_in_link, time_in_id
+from commtopic.posts.layouts import GUESSED, OWN, Layout, recognise
+from commtopic.posts.nesting import unnest
+from commtopic.posts.schema import (
+    AUTHOR_ID,
+    IS_CONTEXT,
+    IS_PRIVATE,
+    IS_REPLY,
+    IS_REPOST,
+    LAYOUT,
+    SCHEMA,
+)
+from commtopic.progress import log
+
+
+class NoPostsError(CommtopicError):
+    """The file or table is of something else."""
+
+
+@dataclass(frozen=True)
+class Standardised:
+    """A row for each row given: the standard columns, the other columns, and notes."""
+
+    table: pl.DataFrame
+    layout: Layout
+    columns: dict[str, list[str]]  # Those that became each standard column.
+
+
+def standardise(table: pl.DataFrame, name: str, chosen: Mapping[str, str]) -> Standardised:
+    """Recognise the table's layout, and read each field from its columns."""
+    table = unnest(table, chosen.values())
+    layout, matched = _match(table, chosen)
+    read = FieldReader(table, matched)
+
+    text = markup.plain_text(read.text(verbatim=layout is OWN), layout.markup)
+    if read.has("warning"):
+        text = (read.cells("warning") + "\n" + text).fill_null(text)
+    author_id = read.account_ids("author_id")
+    fields = {
+        "id": _ids(read, name),
+        "author": read.name("author").fill_null(author_id),
+        "text": text,
+        "created_at": _times(read, layout, name),
+        "lang": read.name("lang"),
+        "conversation_id": read.ids("conversation_id"),
+        "mentions": read.names("mentions"),
+        "hashtags": read.names("hashtags"),
+        AUTHOR_ID: author_id,
+        IS_CONTEXT: read.cells("context").is_in(["retweeted", "quoted", "replied_to"]),
+        IS_PRIVATE: read.name("visibility").is_in(["private", "direct"]),
+    }
+    posts = (
+        pl.DataFrame(fields)
+        .with_columns(**_repost_columns(read))
+        .with_columns(**_reply_columns(read, layout))
+        .with_columns(
+            pl.col("mentions").fill_null(markup.mentions(pl.col("text"), layout.site)),
+            pl.col("hashtags").fill_null(markup.hashtags(pl.col("text"))),
+        )
+    )
+    shown = {"author": matched.get("author_id", [])} | matched
+    used = {field: shown[field] for field in SCHEMA if shown.get(field)}
+    others = _other_columns(table, matched)
+    return Standardised(posts.select(*SCHEMA, pl.exclude(*SCHEMA)).hstack(others), layout, used)
+
+
+def _match(table: pl.DataFrame, chosen: Mapping[str, str]) -> tuple[Layout, dict[str, list[str]]]:
+    noted = table[LAYOUT].drop_nulls()[0] if LAYOUT in table else None
+    is_standard = set(SCHEMA) <= set(table.columns)
+    layout = None if is_standard else recognise(table.columns, noted)
+    special = tuple(layout.special.items()) if layout else ()
+    matched = match_fields(tuple(table.columns), special) | match_chosen(table.columns, chosen)
+    if "text" not in matched:
+        raise NoPostsError(
+            f"no column looks like the text of a post among: {listed(table.columns)}; name it with "
+            '--column text=NAME or read_posts(..., columns={"text": NAME}), or rename it to text'
+        )
+    is_own = all(list(map(loose, matched[f])) == [loose(f)] for f in SCHEMA if f in matched)
+    return layout or (OWN if is_own else GUESSED), matched
+
+
+def _ids(read: FieldReader, name: str) -> pl.Series:
+    ids, written = read.ids("id"), read.cells("id")
+    if ids.null_count() > written.null_count():
+        linked = id_in_link(pl.lit(read.cells("link")), pl.lit(written))
+        ids = ids.fill_null(pl.select(linked).to_series())
+    if rounded := ids.null_count() - written.null_count():
+        example = written.filter(ids.is_null()).drop_nulls()[0]
+        log.warning("%s: %d ids are rounded, as in %s, and are not used", name, rounded, example)
+    return ids
+
+
+def _times(read: FieldReader, layout: Layout, name: str) -> pl.Series:
+    cells, ids = read.times("created_at"), read.cells("id")
+    if (
+        read.has("day")
+        and read.has("clock")
+        and (read.has("zone") or read.same("day", "created_at"))
+    ):
+        day = read.cells("day").str.extract(r"^([^:]+?)(?:[ T]00:00[:.0]*)?$")
+        clock = read.cells("clock").str.extract(r"^(\d\d?:\d\d.*)")
+        # A spreadsheet turns the offset -0700 into -700.
+        offset = read.cells("zone").cast(pl.Int32, strict=False)
+        zone = offset.replace_strict(
+            {o: f"{o:+05}" for o in offset.drop_nulls().unique()},
+            default="",
+            return_dtype=pl.String,
+        )
+        cells = (day + " " + clock + zone).fill_null(read.cells("created_at"))
+    times = (
+        parse_times(cells, ids, name)
+        if read.has("created_at")
+        else cells.cast(SCHEMA["created_at"])
+    )
+    if layout.site == "twitter" and times.has_nulls():
+        return times.fill_null(pl.select(time_in_id(pl.lit(read.ids("id")))).to_series())
+    return times
+
+
+def _repost_columns(read: FieldReader) -> dict[str, pl.Expr]:
+    """A repost is known by the table's own fields, and by `RT @name:` only if it has none."""
+    original, named = read.ids("retweet_of_id"), markup.retweeted_author(pl.col("text"))
+    evidence = ("retweet_of_id", "retweet_of_author", "retweet_of_author_id")
+    marked = read.any_filled(evidence) if any(map(read.has, evidence)) else named.is_not_null()
+    is_repost = pl.lit(read.flag("is_retweet")).fill_null(marked)
+    author = pl.coalesce(
+        read.name("retweet_of_author"),
+        read.names("retweet_mentions").list.first(),
+        named,
+        read.account_ids("retweet_of_author_id"),
+        _owner(original),
+    )
+    return {
+        IS_REPOST: is_repost,
+        "retweet_of_id": pl.when(is_repost).then(original),
+        "retweet_of_author": pl.when(is_repost).then(author),
+    }
+
+
+def _reply_columns(read: FieldReader, layout: Layout) -> dict[str, pl.Expr]:
+    """A reply has a parent. A post that only opens with a handle is not one."""
+    parent, author = read.ids("reply_to_id"), read.name("reply_to_author")
+    if layout is OWN:
+        is_reply = read.any_filled(["reply_to_id", "reply_to_author"])
+        return {
+            IS_REPLY: is_reply,
+            "reply_to_id": pl.lit(parent),
+            "reply_to_author": pl.lit(author),
+        }
+    if read.has("reply_to_id"):
+        is_reply = read.any_filled(["reply_to_id"])
+    else:
+        in_thread = pl.col("conversation_id") != pl.col("id")
+        is_reply = pl.coalesce(read.flag("is_reply"), in_thread, author.is_not_null())
+    is_reply &= ~pl.col(IS_REPOST)
+    author_id = pl.lit(read.account_ids("reply_to_author_id"))
+    addressed = pl.coalesce(
+        author,
+        pl.when(author_id == pl.col(AUTHOR_ID)).then("author"),
+        _owner(parent),
+        markup.addressee(pl.col("text")),
+        author_id,
+    )
+    return {
+        IS_REPLY: is_reply,
+        "reply_to_id": pl.when(is_reply).then(parent),
+        "reply_to_author": pl.when(is_reply).then(addressed),
+    }
+
+
+def _owner(post_ids: pl.Series) -> pl.Series:
+    """A Bluesky post's id begins with its author's."""
+    return post_ids.str.extract(r"^at://([^/]+)/")
+
+
+def _other_columns(table: pl.DataFrame, matched: Mapping[str, list[str]]) -> list[pl.Series]:
+    used = {name for field in SCHEMA for name in matched.get(field, [])}
+    return [
+        column.alias(f"{column.name}_in_file") if column.name in SCHEMA else column
+        for column in table
+        if column.name not in used
+    ]
+
+
+def name_accounts(posts: pl.DataFrame) -> pl.DataFrame:
+    """Put an account's handle in place of its id, where any post gives both."""
+    known = posts.filter(pl.col(AUTHOR_ID) != pl.col("author"))
+    if known.is_empty():
+        return posts
+    handles = known.group_by(AUTHOR_ID).agg(pl.col("author").min())
+    accounts = pl.col("author", "retweet_of_author", "reply_to_author")
+    return posts.with_columns(accounts.replace(handles[AUTHOR_ID], handles["author"]))
