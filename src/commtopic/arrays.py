@@ -29,3 +29,8 @@ def grouping(groups: Ints, n_groups: int, weights: Floats | None = None) -> spar
 def look_up(table: Ints, keys: Ints) -> Ints:
     """`table[keys]`, where the key -1 (no text, no topic) gives -1."""
     return np.append(table, -1)[keys]
+
+
+def rows_at(table: Floats, keys: Ints) -> Floats:
+    """`table[keys]`, where the key -1 gives zeros."""
+    return np.concatenate([table, np.zeros((1, *table.shape[1:]), dtype=table.dtype)])[keys]

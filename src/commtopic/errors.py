@@ -1,6 +1,7 @@
 """The error for problems that the user can put right."""
 
 from collections.abc import Collection
+from numbers import Integral
 
 
 class CommtopicError(ValueError):
@@ -11,3 +12,9 @@ def require_choice(setting: str, value: object, choices: Collection[str]) -> Non
     """Refuse a setting that is not one of its choices."""
     if not isinstance(value, str) or value not in choices:
         raise CommtopicError(f"{setting} is {value!r}; use one of {', '.join(choices)}")
+
+
+def require_count(setting: str, value: object, least: int = 1) -> None:
+    """Refuse a setting that is not a whole number of at least `least`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise CommtopicError(f"{setting} is {value!r}; use a whole number of at least {least}")

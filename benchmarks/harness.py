@@ -1,0 +1,64 @@
+"""What the benchmarks share: running a job in a new process, and printing a table."""
+
+import json
+import os
+import platform
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+FOUR_CORPORA = ("twitterchive", "sciconf", "sports", "stocknet")
+_CHILD = """
+import json, runpy, sys
+script, job, arguments, result = sys.argv[1:]
+sys.path.insert(0, script.rpartition("/")[0])
+value = runpy.run_path(script)[job](**json.loads(arguments))
+open(result, "w").write(json.dumps(value))
+"""
+
+
+def in_new_process(job, *, environment=None, **arguments):
+    """Call a benchmark's function in a new process with an empty embedding cache.
+
+    Returns the dict that it returns, with the process's `seconds` and peak `megabytes`.
+    """
+    with tempfile.TemporaryDirectory() as folder:
+        result = Path(folder, "result.json")
+        script = Path(job.__code__.co_filename).resolve()
+        command = [
+            sys.executable,
+            "-c",
+            _CHILD,
+            script,
+            job.__name__,
+            json.dumps(arguments),
+            result,
+        ]
+        environment = os.environ | {"COMMTOPIC_CACHE": folder} | (environment or {})
+        start = time.perf_counter()
+        process = subprocess.Popen(command, env=environment, stdout=sys.stderr)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+        if status:
+            raise RuntimeError(f"{job.__name__}({arguments}) failed")
+        megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+        return {"seconds": seconds, "megabytes": megabytes} | json.loads(result.read_text())
+
+
+def markdown(rows):
+    """Dicts with the same keys, as a Markdown table."""
+
+    def cell(value):
+        if isinstance(value, float):
+            return f"{value:.3f}" if abs(value) < 1 else f"{value:,.1f}"
+        return "" if value is None else str(value)
+
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    lines = [names, ["---"] * len(names), *([cell(row.get(n)) for n in names] for row in rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def hardware():
+    return f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}"

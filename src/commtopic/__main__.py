@@ -1,0 +1,3 @@
+from commtopic.cli import main
+
+main()

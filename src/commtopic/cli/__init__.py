@@ -1,0 +1,29 @@
+"""The `commtopic` command. Its modules import nothing heavy until a command runs."""
+
+import sys
+
+import typer
+
+from commtopic.cli.cache import cache
+from commtopic.cli.fit import demo, fit
+from commtopic.cli.inspect import inspect
+from commtopic.errors import CommtopicError
+
+app = typer.Typer(
+    help="Find the topics in a collection of tweets, with the retweet graph as context.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (demo, fit, inspect, cache):
+    app.command()(command)
+
+
+def main() -> None:
+    """Run the command. A problem that the user can put right is one line, not a traceback."""
+    from commtopic.progress import printable
+
+    try:
+        app()
+    except (CommtopicError, OSError) as error:
+        sys.exit(f"Error: {printable(error)}")

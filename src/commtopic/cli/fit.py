@@ -1,0 +1,109 @@
+"""`commtopic fit` and `commtopic demo`: from posts to topics."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from commtopic.cli.output import OutputFolder
+from commtopic.cli.reading import Columns, Files, Since, Until, Where, read_files
+from commtopic.errors import CommtopicError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from commtopic.models.base import TopicModel
+
+Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder for the results.")]
+Quiet = Annotated[bool, typer.Option("--quiet", help="Show no log and no progress bars.")]
+
+
+def fit(
+    files: Files,
+    out: Out,
+    threshold: Annotated[
+        str,
+        typer.Option(
+            metavar="COSINE", help="Merge topics whose words are more alike than this, or 'none'."
+        ),
+    ] = "0.5",
+    topics: Annotated[int | None, typer.Option(min=1, help="Merge down to this many.")] = None,
+    pooling: Annotated[
+        str,
+        typer.Option(help="community, author, hashtag, conversation, network or unpooled."),
+    ] = "community",
+    min_topic_size: Annotated[
+        int | None, typer.Option(min=2, help="The fewest distinct texts in a cluster.")
+    ] = None,
+    language: Annotated[
+        list[str] | None, typer.Option(help="A language of the posts. By default they decide.")
+    ] = None,
+    embedding_model: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A sentence-transformers model.")
+    ] = None,
+    device: Annotated[str | None, typer.Option(help="cpu, cuda, mps. By default the best.")] = None,
+    seed: Annotated[int, typer.Option(min=0, help="The seed of every random choice.")] = 0,
+    quiet: Quiet = False,
+    columns: Columns = None,
+    where: Where = None,
+    since: Since = None,
+    until: Until = None,
+) -> None:
+    """Find the topics in files of posts."""
+    from commtopic.cli.results import FIT_FILES
+    from commtopic.models.community import CommunityTopic
+    from commtopic.progress import reporting
+
+    model = CommunityTopic(
+        similarity_threshold_merging=_parse_threshold(threshold),
+        nr_topics=topics,
+        pooling=pooling,
+        min_topic_size=min_topic_size,
+        language=language[0] if language and len(language) == 1 else language or None,
+        embedding_model=embedding_model,
+        device=device,
+        random_state=seed,
+    )
+    output = OutputFolder(out, FIT_FILES, files)
+    with reporting(not quiet):
+        _run(model, read_files(files, columns, where, since, until), output)
+
+
+def demo(
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Also write the results to this folder.")
+    ] = None,
+    posts: Annotated[int, typer.Option(min=100, help="How many tweets to make.")] = 3000,
+) -> None:
+    """Find the topics in built-in synthetic tweets."""
+    from commtopic.cli.results import FIT_FILES
+    from commtopic.datasets import make_tweets
+    from commtopic.models.community import CommunityTopic
+    from commtopic.posts.table import as_table
+    from commtopic.progress import log, reporting
+
+    output = OutputFolder(out, FIT_FILES) if out else None
+    with reporting(True):
+        log.info(f"Making {posts:,} synthetic tweets")
+        _run(CommunityTopic(), as_table(make_tweets(posts)), output)
+
+
+def _run(model: "TopicModel", posts: "pl.DataFrame", output: OutputFolder | None) -> None:
+    from commtopic.cli.results import show_topics, write_fit
+    from commtopic.progress import log
+
+    model.fit(posts)
+    if output:
+        with output.writing() as folder:
+            write_fit(model, posts, folder)
+        log.info(f"Wrote the results to {output.folder}")
+    show_topics(model)
+
+
+def _parse_threshold(text: str) -> float | None:
+    try:
+        return None if text.lower() in ("none", "off") else float(text)
+    except ValueError:
+        raise CommtopicError(
+            f"--threshold is {text!r}; use a number from 0 to 1, or none"
+        ) from None

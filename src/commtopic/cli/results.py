@@ -1,0 +1,64 @@
+"""What `commtopic fit` shows and writes."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import polars as pl
+from rich.console import Console
+from rich.table import Column, Table
+
+from commtopic.models.base import TopicModel
+from commtopic.progress import log, printable
+from commtopic.report.spreadsheet import write_csv
+
+POST_FILES = ("posts.csv", "posts.parquet")
+FIT_FILES = ("topics.csv", "representatives.csv", *POST_FILES)
+_TOPICS_SHOWN = 20
+
+
+def write_fit(model: TopicModel, posts: pl.DataFrame, folder: Path) -> None:
+    topics = model.get_topic_info().drop(columns="Representative_Docs")
+    write_csv(pl.from_pandas(topics), folder / "topics.csv")
+    write_csv(pl.from_pandas(model.get_representative_tweets()), folder / "representatives.csv")
+    write_posts(posts, model.topics_, folder)
+
+
+def write_posts(posts: pl.DataFrame, topics: Sequence[int], folder: Path) -> None:
+    if "topic" in posts.columns:
+        name = "input_topic"
+        while name in posts.columns:
+            name = f"input_{name}"
+        log.warning(f"The input's own column topic is written as {name}")
+        posts = posts.rename({"topic": name})
+    posts = posts.with_columns(topic=pl.Series(topics, dtype=pl.Int64))
+    write_csv(posts, folder / "posts.csv")
+    posts.write_parquet(folder / "posts.parquet")
+
+
+def show_topics(model: TopicModel) -> None:
+    """Print the largest topics, each with its words and its best representative."""
+    info = model.get_topic_info()
+    topics = info[info["Topic"] >= 0]
+    table = Table(
+        Column("Topic", justify="right"),
+        Column("Posts", justify="right"),
+        Column("Words", style="cyan", ratio=2, overflow="fold"),
+        Column("Representative", ratio=3, overflow="fold"),
+        box=None,
+        expand=True,
+    )
+    for topic in topics.head(_TOPICS_SHOWN).to_dict("records"):
+        words, quote = (
+            ", ".join(topic["Representation"][:5]),
+            "".join(topic["Representative_Docs"][:1]),
+        )
+        quote = quote if len(quote) <= 160 else f"{quote[:159]}…"
+        table.add_row(
+            str(topic["Topic"]), f"{topic['Count']:,}", printable(words), printable(quote)
+        )
+
+    console = Console(markup=False, highlight=False, emoji=False)
+    console.print(table)
+    shown = f" ({_TOPICS_SHOWN} shown)" if len(topics) > _TOPICS_SHOWN else ""
+    left_out = 1 - topics["Count"].sum() / info["Count"].sum()
+    console.print(f"\n{len(topics):,} topics{shown}; {left_out:.1%} of the posts are in none.")

@@ -1,0 +1,98 @@
+"""Choosing the sentence encoder for a model name and a device."""
+
+import ctypes
+import sys
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from commtopic.arrays import Floats
+from commtopic.errors import CommtopicError
+
+ENGLISH_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+
+class Encoder(Protocol):
+    """Turns texts into vectors."""
+
+    description: str
+    """The model, its precision and its device, for the log."""
+    cache_key: str | None
+    """Tells its vectors from every other encoder's; None where nothing can."""
+
+    def fits(self, texts: Sequence[str]) -> list[bool]:
+        """Whether the model reads each text to its end."""
+
+    def encode(self, texts: Sequence[str]) -> Floats:
+        """A vector for each text."""
+
+
+class ForeignEncoder:
+    """The user's own object, with an `encode` method or a BERTopic backend's `embed`."""
+
+    cache_key: str | None = None
+
+    def __init__(self, model: Any) -> None:
+        method = getattr(model, "encode", None) or getattr(model, "embed", None)
+        if not callable(method):
+            raise CommtopicError(
+                f"embedding_model is a {type(model).__name__}; pass a model's name, "
+                "a SentenceTransformer, or an object with an encode(texts) method"
+            )
+        self._method = method
+        self.description = f"your {type(model).__name__}, uncached"
+
+    def fits(self, texts: Sequence[str]) -> list[bool]:
+        return [True] * len(texts)
+
+    def encode(self, texts: Sequence[str]) -> Floats:
+        return np.asarray(self._method(list(texts)))
+
+
+def choose_encoder(model: Any, device: str | None, *, ours: bool) -> Encoder:
+    """Load `model`, a name or an object. `ours` says that it is a default, not the user's choice."""
+    if ours and model == ENGLISH_MODEL and resolve_device(device) == "cpu":
+        from commtopic.embedding.quantized import QuantizedEncoder
+
+        return QuantizedEncoder()
+    # Nobody holds a SentenceTransformer without having imported it, and the import takes seconds.
+    library = sys.modules.get("sentence_transformers")
+    if isinstance(model, str) or (library and isinstance(model, library.SentenceTransformer)):
+        from commtopic.embedding.transformer import TransformerEncoder
+
+        keeps_its_device = device is None and not isinstance(model, str)
+        return TransformerEncoder(model, None if keeps_its_device else resolve_device(device))
+    return ForeignEncoder(model)
+
+
+def resolve_device(device: str | None) -> str:
+    """The torch device to use: the one asked for, which must exist, or else the best there is."""
+    if device == "cpu" or (device is None and not _may_have_a_gpu()):
+        return "cpu"
+    import torch
+
+    gpu = torch.accelerator.current_accelerator(check_available=True)
+    if device is None:
+        return gpu.type if gpu else "cpu"
+    gpus = [f"{gpu.type}:{n}" for n in range(torch.accelerator.device_count())] if gpu else []
+    if str(device) not in gpus and f"{device}:0" not in gpus:
+        raise CommtopicError(
+            f"device {str(device)!r} is not available to PyTorch here; "
+            f"use {' or '.join(map(repr, ['cpu', *gpus]))}, or leave it unset"
+        )
+    return str(device)
+
+
+def _may_have_a_gpu() -> bool:
+    """Whether a GPU driver is installed. Asking torch costs seconds and hundreds of megabytes."""
+    if sys.platform == "darwin" or "torch" in sys.modules:
+        return True
+    for driver in ("libcuda.so.1", "nvcuda.dll", "libdrm_amdgpu.so.1"):
+        try:
+            ctypes.CDLL(driver)
+        except OSError:
+            continue
+        return True
+    return False

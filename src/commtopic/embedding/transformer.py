@@ -1,0 +1,56 @@
+"""Any sentence-transformers model, on any device."""
+
+from collections.abc import Sequence
+from hashlib import sha256
+
+import torch
+from sentence_transformers import SentenceTransformer
+
+from commtopic.arrays import Floats
+from commtopic.errors import CommtopicError
+
+
+class TransformerEncoder:
+    """A model by name, in half precision on a GPU, or the user's own in its own precision."""
+
+    def __init__(self, model: str | SentenceTransformer, device: str | None) -> None:
+        name = model if isinstance(model, str) else "your SentenceTransformer"
+        self._model = _load(model, device) if isinstance(model, str) else model.to(device)
+        precision = str(next(self._model.parameters()).dtype).removeprefix("torch.")
+        self._batch_size = 64 if self._model.device.type == "cpu" else 256
+        self.description = f"{name} ({precision}) on {self._model.device}"
+        self.cache_key: str | None = f"{precision} {_checksum(self._model)}"
+
+    def fits(self, texts: Sequence[str]) -> list[bool]:
+        limit = self._model.max_seq_length
+        if not isinstance(limit, int):  # Static embeddings read any length.
+            return [True] * len(texts)
+        tokens = self._model.tokenizer(list(texts), truncation=False, verbose=False)["input_ids"]
+        return [len(ids) <= limit for ids in tokens]
+
+    def encode(self, texts: Sequence[str]) -> Floats:
+        # It sorts the texts by length, so a batch holds next to no padding.
+        vectors = self._model.encode(
+            list(texts), batch_size=self._batch_size, show_progress_bar=False
+        )
+        return vectors
+
+
+def _load(name: str, device: str | None) -> SentenceTransformer:
+    try:
+        model = SentenceTransformer(name, device=device)
+    except (OSError, ValueError) as error:
+        raise CommtopicError(
+            f"could not load the embedding model {name!r}; check its spelling and your "
+            f"connection to huggingface.co ({str(error).splitlines()[0]})"
+        ) from error
+    return model if device == "cpu" else model.half()
+
+
+def _checksum(model: SentenceTransformer) -> str:
+    """A hash of the weights and settings. A name would outlive fine-tuning; this does not."""
+    settings = (model, model.truncate_dim, model.max_seq_length, model.prompts)
+    digest = sha256(repr((settings, model.default_prompt_name)).encode())
+    for weights in model.parameters():
+        digest.update(weights.detach().cpu().flatten().view(torch.uint8).numpy().data)
+    return digest.hexdigest()

@@ -1,0 +1,63 @@
+"""Checks that run before any slow work."""
+
+from numbers import Real
+from typing import Any
+
+from commtopic.embedding.encoders import resolve_device
+from commtopic.errors import CommtopicError, require_choice, require_count
+from commtopic.pooling.schemes import SCHEMES
+from commtopic.posts.corpus import Corpus
+from commtopic.progress import log
+
+FEWEST_TEXTS = 10
+
+
+def check_settings(settings: dict[str, Any]) -> None:
+    """Refuse any of `CommunityTopic`'s settings that is wrong, or that another would override."""
+    check_merging(settings["similarity_threshold_merging"], settings["nr_topics"])
+    require_choice("pooling", settings["pooling"], SCHEMES)
+    require_count("top_n_words", settings["top_n_words"])
+    require_count("random_state", settings["random_state"], least=0)
+    check_n_gram_range(settings["n_gram_range"])
+    if settings["min_topic_size"] is not None:
+        require_count("min_topic_size", settings["min_topic_size"], least=2)
+    if settings["device"] is not None:
+        resolve_device(settings["device"])
+    for name in ("umap_model", "hdbscan_model", "vectorizer_model"):
+        if settings[name] is not None and not hasattr(settings[name], "fit"):
+            raise CommtopicError(f"{name} is {settings[name]!r}; pass a model with a fit method")
+    if settings["hdbscan_model"] is not None and settings["min_topic_size"] is not None:
+        log.warning("min_topic_size has no effect: your hdbscan_model sets the size of clusters")
+    if settings["vectorizer_model"] is not None and tuple(settings["n_gram_range"]) != (1, 1):
+        log.warning("n_gram_range has no effect: your vectorizer_model's ngram_range is used")
+
+
+def check_merging(threshold: Any, nr_topics: Any) -> None:
+    if threshold is not None and not (isinstance(threshold, Real) and 0 <= float(threshold) <= 1):
+        raise CommtopicError(
+            f"similarity_threshold_merging is {threshold!r}; "
+            "use a cosine from 0 to 1, or None to merge nothing"
+        )
+    if nr_topics == "auto":
+        raise CommtopicError(
+            "nr_topics='auto' is not needed; leave it unset, "
+            "and similarity_threshold_merging merges similar topics by itself"
+        )
+    if nr_topics is not None:
+        require_count("nr_topics", nr_topics)
+
+
+def check_n_gram_range(n_gram_range: Any) -> None:
+    match n_gram_range:
+        case (int(shortest), int(longest)) if 1 <= shortest <= longest:
+            return
+    raise CommtopicError(f"n_gram_range is {n_gram_range!r}; use a pair such as (1, 2)")
+
+
+def require_enough_texts(corpus: Corpus) -> None:
+    if len(corpus.texts) < FEWEST_TEXTS:
+        raise CommtopicError(
+            f"finding topics needs at least {FEWEST_TEXTS} distinct texts, but the input has "
+            f"{len(corpus.texts):,} in {len(corpus):,} posts; add posts (copies count once)"
+        )
+    log.info(f"{len(corpus):,} posts have {len(corpus.texts):,} distinct texts")

@@ -1,0 +1,55 @@
+"""Posts made ready for a model. Several models can share one, and the work that went into it."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import polars as pl
+
+from commtopic.posts.cleaning import clean_posts
+from commtopic.posts.distinct import DistinctTexts, distinct_texts
+from commtopic.posts.language import Languages, detect_languages, named_languages
+from commtopic.posts.table import Tweets, as_posts
+from commtopic.posts.words import WordCounts, count_words
+
+
+class Corpus:
+    """The standard table of posts, and what is derived from it on first use."""
+
+    def __init__(self, tweets: Tweets) -> None:
+        self.posts = as_posts(tweets)
+        self._word_counts: dict[tuple[object, ...], WordCounts] = {}
+
+    def __len__(self) -> int:
+        return len(self.posts)
+
+    @cached_property
+    def cleaned(self) -> pl.DataFrame:
+        """A row for each post; see `clean_posts`."""
+        return clean_posts(self.posts)
+
+    @cached_property
+    def texts(self) -> DistinctTexts:
+        return distinct_texts(self.posts, self.cleaned)
+
+    @cached_property
+    def _detected_languages(self) -> Languages:
+        return detect_languages(self.texts.clean)
+
+    def languages(self, language: str | Sequence[str] | None = None) -> Languages:
+        """The languages that the user names, or else those that the texts are in."""
+        if language is None or language == "multilingual":
+            return self._detected_languages
+        return named_languages(language)
+
+    def word_counts(
+        self, languages: Languages, n_gram_range: tuple[int, int] = (1, 1)
+    ) -> WordCounts:
+        """The words of the distinct texts."""
+        settings = (*languages, *n_gram_range)
+        if settings not in self._word_counts:
+            self._word_counts[settings] = count_words(self.texts.clean, languages, n_gram_range)
+        return self._word_counts[settings]
+
+
+def as_corpus(tweets: Tweets | Corpus) -> Corpus:
+    return tweets if isinstance(tweets, Corpus) else Corpus(tweets)

@@ -1,0 +1,83 @@
+"""Which languages a corpus is in, and their stop words."""
+
+import locale
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
+
+import stopwordsiso
+
+from commtopic.errors import CommtopicError
+
+Languages = dict[str, float]
+"""The share of the texts in each language that matters, by ISO 639-1 code, commonest first."""
+
+_SAMPLE = 3000
+# Below this share a language is too rare to have topics, or is the detector's error.
+_LEAST_SHARE = 0.01
+_LEAST_TEXTS = 3
+_ENGLISH_ENOUGH = 0.85
+_NOT_PROSE = re.compile(r"[#$]\w+|[\d\W_]+")
+
+_TWEET_FILLER = "rt mt amp via http https htt www im ive dont cant"
+_ENGLISH_FILLER = """
+    ain't aren't can't couldn't did didn't does doesn't doing don't going gonna got hadn't hasn't
+    haven't having he'd he'll i'd i'll i'm i've isn't it'll just let like really said says shall
+    she'd she'll shouldn't theirs they'd they'll they're they've use used using vs wasn't we'd we'll
+    we're we've weren't won't wouldn't you'd you'll you're you've
+"""
+# scikit-learn's list has these, but each can be the whole subject of a news story.
+_ENGLISH_SUBJECTS = "bill fire interest"
+
+
+def detect_languages(texts: Sequence[str]) -> Languages:
+    """The languages of an even sample of the texts."""
+    import py3langid
+
+    prose = [_NOT_PROSE.sub(" ", text).lower() for text in texts[:: len(texts) // _SAMPLE + 1]]
+    guesses = (_confirmed(py3langid.classify(text)[0], text) for text in prose)
+    votes = Counter(guess for guess in guesses if guess)
+    enough = max(_LEAST_TEXTS, _LEAST_SHARE * votes.total())
+    found = {code: n / votes.total() for code, n in votes.most_common() if n >= enough}
+    return found or {"en": 1.0}
+
+
+def named_languages(language: str | Sequence[str]) -> Languages:
+    """The languages that the user names, by code or in English."""
+    names = [language] if isinstance(language, str) else list(language)
+    codes = [re.split("[_.]", locale.normalize(str(name).lower()))[0] for name in names]
+    codes = [n if stopwordsiso.has_lang(n) else c for n, c in zip(names, codes, strict=True)]
+    if not codes or not all(map(stopwordsiso.has_lang, codes)):
+        raise CommtopicError(
+            f"language is {language!r}; leave it unset, or use 'multilingual' "
+            f"or one or more of {', '.join(sorted(stopwordsiso.langs()))}"
+        )
+    return {code: 1 / len(codes) for code in codes}
+
+
+def is_english(languages: Languages) -> bool:
+    """Whether the English encoder will do."""
+    return languages.get("en", 0) >= _ENGLISH_ENOUGH
+
+
+@cache
+def stop_words(language: str) -> frozenset[str]:
+    """The words of a language that name no subject."""
+    filler = frozenset(_TWEET_FILLER.split())
+    if language != "en":
+        return filler.union(stopwordsiso.stopwords(language))
+    # The ISO list for English would take "ai", "research", "world" and hundreds like them.
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+    return filler.union(ENGLISH_STOP_WORDS, _ENGLISH_FILLER.split()) - {*_ENGLISH_SUBJECTS.split()}
+
+
+def _confirmed(guess: str, text: str) -> str | None:
+    """The detector's guess, if the text bears it out. Headlines and lists of names mislead it."""
+    letters = "".join(text.split())
+    if sum(letter > "\u036f" for letter in letters) > len(letters) / 2:  # Not the Latin script.
+        return guess
+    words = {word for word in text.split() if len(word) > 1}
+    telling = words & stop_words(guess)
+    return guess if telling and len(telling) >= len(words & stop_words("en")) else None

@@ -1,0 +1,135 @@
+"""The words of texts, and their counts."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from commtopic.arrays import Bools
+from commtopic.errors import CommtopicError
+from commtopic.posts.language import stop_words
+
+_LETTERS = r"[\p{L}\p{M}\p{N}\u200c\u200d]+"
+_WORD = rf"[#$]?{_LETTERS}(?:['&_-]{_LETTERS})*"
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+# Numbers, amounts, times and ordinals; single letters; Japanese particles and verb endings.
+_NO_SUBJECT = r"^[^\p{L}]*(?:st|nd|rd|th|am|pm)?$|^[^\p{L}]*[^\p{Han}]$|^\p{Hiragana}{1,3}$"
+_ELISION = r"^(?:[cdjlmnst]|qu|dell|all|nell)'|'s$"
+# "war" is a stop word in German. In a mixed corpus it goes only if this share of its uses is.
+_STOP_SHARE = 1 / 3
+
+
+@dataclass(frozen=True)
+class WordCounts:
+    """How often each text has each word."""
+
+    keys: list[str]
+    """Each word in lower case and without `#`, sorted. `#Tennis` and `tennis` are one word."""
+    words: list[str]
+    """Each word as it is most often written: a tag as it is, any other in lower case."""
+    counts: sparse.csr_array
+    """Texts × words."""
+
+
+def count_words(
+    texts: Sequence[str], languages: Iterable[str], n_gram_range: tuple[int, int] = (1, 1)
+) -> WordCounts:
+    """Count the words and phrases of cleaned texts, leaving out the languages' stop words."""
+    tokens = _tokens(texts)
+    keys = tokens["key"].unique().sort()
+    stopped = _are_stop_words(keys, _tally(tokens, keys, len(texts)), [*languages, "en"])
+    terms = _phrases(
+        tokens.filter(pl.col("key").is_in(keys.filter(~stopped).implode())), n_gram_range
+    )
+    spellings = (
+        terms.group_by("key", "word")
+        .len()
+        .sort("key", "len", "word", descending=[False, True, True])
+        .unique("key", keep="first", maintain_order=True)
+    )
+    counts = _tally(terms, spellings["key"], len(texts))
+    return WordCounts(spellings["key"].to_list(), spellings["word"].to_list(), counts)
+
+
+def count_known_words(
+    texts: Sequence[str], keys: Sequence[str], n_gram_range: tuple[int, int] = (1, 1)
+) -> sparse.csr_array:
+    """Texts × words, over the `keys` of an earlier count."""
+    known = pl.Series(keys, dtype=pl.String)
+    parts = known.str.split(" ").explode().unique().implode()
+    terms = _phrases(_tokens(texts).filter(pl.col("key").is_in(parts)), n_gram_range)
+    return _tally(terms, known, len(texts))
+
+
+def count_with(vectorizer: Any, texts: Sequence[str]) -> WordCounts:
+    """Count with a copy of the user's scikit-learn vectorizer."""
+    from sklearn.base import clone
+
+    vectorizer = clone(vectorizer)
+    try:
+        counts = sparse.csr_array(vectorizer.fit_transform(texts), dtype=np.float32)
+    except ValueError as error:
+        raise CommtopicError(f"vectorizer_model failed on the cleaned texts: {error}") from error
+    words = vectorizer.get_feature_names_out().tolist()
+    return WordCounts(words, words, counts)
+
+
+def _tokens(texts: Sequence[str]) -> pl.DataFrame:
+    """A row for each word of each text, in order: `text`, `key` and `word`."""
+    spaced = pl.Series("word", texts, dtype=pl.String).str.replace_all("’", "'", literal=True)
+    unspaced = spaced.str.contains(_UNSPACED).arg_true()
+    if len(unspaced):
+        spaced = spaced.scatter(unspaced, [_add_spaces(text) for text in spaced.gather(unspaced)])
+    written = pl.col("word")
+    # Turkish İ would otherwise keep its dot as a mark of its own.
+    lower = written.str.replace_all("İ", "i").str.to_lowercase().str.replace_all(_ELISION, "")
+    return (
+        spaced.str.extract_all(_WORD)
+        .to_frame()
+        .with_row_index("text")
+        .explode("word")
+        .select(
+            "text",
+            key=lower.str.strip_prefix("#"),
+            word=pl.when(written.str.contains("^[#$]"))
+            .then(written.str.strip_suffix("'s"))
+            .otherwise(lower),
+        )
+        .filter(pl.col("word").str.contains(r"^\$\p{L}") | ~pl.col("key").str.contains(_NO_SUBJECT))
+    )
+
+
+def _add_spaces(text: str) -> str:
+    """Find the words of scripts that are written without spaces, by ICU's dictionaries."""
+    from icu4py.breakers import WordBreaker
+
+    spaced = " ".join(WordBreaker(text, "en"))
+    return spaced.replace("# ", "#").replace("$ ", "$")
+
+
+def _phrases(tokens: pl.DataFrame, n_gram_range: tuple[int, int]) -> pl.DataFrame:
+    def runs_of(n: int) -> pl.DataFrame:
+        joined = {
+            name: pl.concat_str([pl.col(name).shift(-i) for i in range(n)], separator=" ")
+            for name in ("key", "word")
+        }
+        return tokens.with_columns(**joined).filter(pl.col("text") == pl.col("text").shift(1 - n))
+
+    return pl.concat(runs_of(n) for n in range(n_gram_range[0], n_gram_range[1] + 1))
+
+
+def _tally(terms: pl.DataFrame, keys: pl.Series, n_texts: int) -> sparse.csr_array:
+    found = terms.join(keys.to_frame("key").with_row_index("column"), on="key")
+    cells = found["text"].to_numpy(), found["column"].to_numpy()
+    return sparse.csr_array((np.ones(len(found), np.float32), cells), shape=(n_texts, len(keys)))
+
+
+def _are_stop_words(keys: pl.Series, counts: sparse.csr_array, languages: list[str]) -> Bools:
+    """Judge each word by the languages of the texts that use it."""
+    listed = np.column_stack([keys.is_in(list(stop_words(code))) for code in languages])
+    language_of_text = (counts @ listed.astype(np.float32)).argmax(axis=1)
+    uses = counts.T @ np.eye(len(languages), dtype=np.float32)[language_of_text]
+    return (uses * listed).sum(axis=1) >= _STOP_SHARE * uses.sum(axis=1)

@@ -1,0 +1,1 @@
+"""Files and pages for people to read, made from plain tables."""

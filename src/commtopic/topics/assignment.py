@@ -1,0 +1,64 @@
+"""Giving a text to the nearest cluster, and saying how sure that is."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import softmax
+
+from commtopic.arrays import Floats, Ints, grouping, unit_rows
+
+# A text whose cosine to every centre is below this is about something else.
+_NEAR = 0.2
+# How near is near depends on the encoder, so the bar never shuts out more of the posts than this.
+_MOST_LEFT_OUT = 0.03
+_TEMPERATURE = 0.1
+_BLOCK = 16_384
+
+
+@dataclass(frozen=True)
+class Centres:
+    """Where the clusters are."""
+
+    vectors: Floats
+    floor: float
+    """The least cosine to a centre at which a text belongs to it."""
+
+    def assign(self, vectors: Floats) -> Ints:
+        """Each vector's nearest cluster, or -1 where none is near."""
+        nearest, cosines = nearest_centres(vectors, self.vectors)
+        return np.where(cosines >= self.floor, nearest, -1)
+
+
+def find_centres(vectors: Floats, clusters: Ints, copies: Ints) -> Centres:
+    """The clusters' centres, and how near to one a text must be."""
+    centres = unit_rows(grouping(clusters, clusters.max() + 1) @ vectors)
+    cosines = np.where(clusters >= 0, 1, nearest_centres(vectors, centres)[1])
+    floor = np.quantile(cosines, _MOST_LEFT_OUT, weights=copies, method="inverted_cdf")
+    return Centres(centres, min(_NEAR, float(floor) - 1e-6))
+
+
+def nearest_centres(vectors: Floats, centres: Floats) -> tuple[Ints, Floats]:
+    """Each unit vector's nearest centre, and the cosine to it."""
+    nearest, cosines = np.zeros(len(vectors), dtype=np.int64), np.zeros(len(vectors))
+    for start in range(0, len(vectors), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        # Single precision rounds differently by the size of the batch, which could flip a tie.
+        similarities = vectors[block].astype(np.float64) @ centres.T
+        nearest[block], cosines[block] = similarities.argmax(axis=1), similarities.max(axis=1)
+    return nearest, cosines
+
+
+def topic_probabilities(vectors: Floats, centroids: Floats, topics: Ints | None = None) -> Floats:
+    """Texts × topics: a softmax of the cosines to the topics' centroids.
+
+    Given each text's topic, a row peaks at it, and is all zeros for a text in none.
+    """
+    shares = softmax(unit_rows(vectors) @ unit_rows(centroids).T / _TEMPERATURE, axis=1)
+    if topics is not None:
+        # Density, not distance, made the clusters, so another centroid may be a little nearer.
+        rows, peaks = np.arange(len(shares)), shares.argmax(axis=1)
+        highest = np.nextafter(shares[rows, peaks], 1)
+        shares[rows, peaks] = shares[rows, topics]
+        shares[rows, topics] = highest
+        shares[topics < 0] = 0
+    return shares

@@ -1,0 +1,61 @@
+"""HDBSCAN's clusters, and their exemplars."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from commtopic.arrays import Bools, Floats, Ints
+from commtopic.progress import stage
+from commtopic.topics.layout import seeded_copy
+
+_MIN_SAMPLES = 5
+
+
+@dataclass(frozen=True)
+class Clusters:
+    of_text: Ints
+    """Each text's cluster, from 0 up; -1 is noise."""
+    exemplar: Bools
+    """Whether each text is an exemplar of its cluster."""
+
+
+def default_min_size(n_texts: int) -> int:
+    """A thousandth of the texts, but enough to be a subject, and few enough for a tiny corpus."""
+    return max(n_texts // 1000, min(10, n_texts // 6), 3)
+
+
+def find_clusters(
+    layout: Floats, min_size: int, hdbscan_model: Any, seed: int
+) -> tuple[Clusters, Any]:
+    """The clusters, and the fitted clusterer: a copy of the user's, or else our HDBSCAN."""
+    if hdbscan_model is None:
+        from hdbscan import HDBSCAN
+
+        # More jobs would be processes, which cost more to start than they save.
+        clusterer = HDBSCAN(min_size, min(_MIN_SAMPLES, min_size), core_dist_n_jobs=1)
+    else:
+        clusterer = seeded_copy(hdbscan_model, seed)
+    with stage("Clustering"):
+        labels = np.asarray(clusterer.fit(layout).labels_)
+
+    exemplar = np.zeros(len(labels), dtype=bool)
+    if (labels < 0).all():  # No part is denser than the rest, so the whole is one cluster.
+        return Clusters(np.zeros(len(labels), dtype=np.int64), exemplar), clusterer
+    if hasattr(clusterer, "condensed_tree_"):
+        exemplar[_leaf_cores(clusterer.condensed_tree_.to_numpy())] = True
+    return Clusters(without_gaps(labels), exemplar & (labels >= 0)), clusterer
+
+
+def without_gaps(labels: Ints) -> Ints:
+    """Number the labels from 0 up in their order, leaving -1 alone."""
+    return np.where(labels >= 0, np.searchsorted(np.unique(labels[labels >= 0]), labels), -1)
+
+
+def _leaf_cores(tree: Any) -> Ints:
+    """The points that persist to the largest lambda of a leaf of the condensed tree."""
+    branches = tree["parent"][tree["child_size"] > 1]
+    points = tree[~np.isin(tree["parent"], branches)]
+    largest = np.zeros(tree["parent"].max() + 1)
+    np.maximum.at(largest, points["parent"], points["lambda_val"])
+    return points["child"][points["lambda_val"] == largest[points["parent"]]]

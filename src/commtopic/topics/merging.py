@@ -1,0 +1,96 @@
+"""Merging clusters into topics. A merge only ever gives one array, from cluster to topic."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from scipy import sparse
+
+from commtopic.arrays import Floats, Ints, grouping
+from commtopic.topics.clusters import without_gaps
+from commtopic.topics.ctfidf import inverse_frequencies
+
+Merge = tuple[int, int, float]
+"""The group that stays, the group that joins it, and how close the two were."""
+
+# Word weights drift slowly as topics merge; they are worked out afresh after this share has.
+_REWEIGH_AFTER = 0.05
+
+
+def merge_by_words(counts: sparse.csr_array, threshold: float | None) -> Ints:
+    """Merge the pair with the highest c-TF-IDF cosine, again and again, while it is too high."""
+    groups = np.arange(counts.shape[0])
+    while threshold is not None:
+        n_groups = groups.max() + 1
+        merged = grouping(groups, n_groups) @ counts
+        weighted = merged @ sparse.diags_array(inverse_frequencies(merged))
+        merges = []
+        for merge in _agglomerate((weighted @ weighted.T).toarray(), np.ones(n_groups), _cosines):
+            if merge[2] <= threshold or len(merges) > _REWEIGH_AFTER * n_groups:
+                break
+            merges.append(merge)
+        if not merges:
+            break
+        groups = apply_merges(merges, n_groups)[groups]
+    return groups
+
+
+def ward_merges(sums: Floats, weights: Floats) -> list[Merge]:
+    """Ward's merges down to one group, from each group's weighted sum of vectors and weight."""
+    sums = sums.astype(np.float64)
+    return list(_agglomerate(sums @ sums.T, weights.astype(np.float64), _ward_gains))
+
+
+def merge_to_count(sums: Floats, weights: Floats, n_groups: int | None) -> Ints:
+    """Merge by Ward's method until at most `n_groups` are left."""
+    if n_groups is None or n_groups >= len(sums):
+        return np.arange(len(sums))
+    return apply_merges(ward_merges(sums, weights)[: len(sums) - n_groups], len(sums))
+
+
+def apply_merges(merges: list[Merge], n_groups: int) -> Ints:
+    """Each group's number after the merges."""
+    groups = np.arange(n_groups)
+    for stays, joins, _ in merges:
+        groups[groups == joins] = stays
+    return without_gaps(groups)
+
+
+def largest_first(groups: Ints, sizes: Ints) -> Ints:
+    """Renumber the groups so that 0 has the most posts."""
+    return np.argsort(np.argsort(-np.bincount(groups, sizes), kind="stable"))[groups]
+
+
+def _agglomerate(
+    products: Floats, weights: Floats, closeness: Callable[[Floats, Floats, int], Floats]
+) -> Iterator[Merge]:
+    """Merge the closest pair until one group is left.
+
+    A merged group's vector is the sum of its parts', so their dot products are all that is needed.
+    """
+    n = len(products)
+    alive = np.ones(n, dtype=bool)
+    close = np.array([closeness(products, weights, group) for group in range(n)])
+    np.fill_diagonal(close, -np.inf)
+    for _ in range(n - 1):
+        stays, joins = sorted(divmod(int(close.argmax()), n))
+        yield stays, joins, float(close[stays, joins])
+        products[stays] += products[joins]
+        products[:, stays] += products[:, joins]
+        weights[stays] += weights[joins]
+        alive[joins] = False
+        close[stays] = close[:, stays] = np.where(
+            alive, closeness(products, weights, stays), -np.inf
+        )
+        close[joins] = close[:, joins] = close[stays, stays] = -np.inf
+
+
+def _cosines(products: Floats, _: Floats, group: int) -> Floats:
+    lengths = np.sqrt(np.maximum(products.diagonal(), 1e-12))
+    return np.minimum(products[group] / (lengths * lengths[group]), 1)
+
+
+def _ward_gains(products: Floats, weights: Floats, group: int) -> Floats:
+    """Minus the rise in the sum of squares from merging the group with each other one."""
+    squares = products.diagonal() / weights**2
+    distances = squares + squares[group] - 2 * products[group] / (weights * weights[group])
+    return -distances * weights * weights[group] / (weights + weights[group])
