@@ -52,7 +52,7 @@ class ForeignEncoder:
 
 
 def choose_encoder(model: Any, device: str | None, *, ours: bool) -> Encoder:
-    """Load `model`, a name or an object. `ours` says that it is a default, not the user's choice."""
+    """Load `model`, a name or an object. `ours` says that it is one of our defaults."""
     if ours and model == ENGLISH_MODEL and resolve_device(device) == "cpu":
         from commtopic.embedding.quantized import QuantizedEncoder
 

@@ -30,10 +30,7 @@ class TransformerEncoder:
 
     def encode(self, texts: Sequence[str]) -> Floats:
         # It sorts the texts by length, so a batch holds next to no padding.
-        vectors = self._model.encode(
-            list(texts), batch_size=self._batch_size, show_progress_bar=False
-        )
-        return vectors
+        return self._model.encode(list(texts), batch_size=self._batch_size, show_progress_bar=False)
 
 
 def _load(name: str, device: str | None) -> SentenceTransformer:

@@ -10,7 +10,7 @@ from commtopic.arrays import Floats, Ints, grouping, unit_rows
 from commtopic.pooling.communities import Partition
 from commtopic.pooling.schemes import pool_posts
 from commtopic.posts.corpus import Corpus
-from commtopic.posts.distinct import fingerprints, find_fingerprints
+from commtopic.posts.distinct import find_fingerprints, fingerprints
 
 # A pool counts as if it also held this many average texts, so a small one says little.
 _PRIOR_TEXTS = 3

@@ -37,7 +37,7 @@ def seeded_copy(model: Any, seed: int) -> Any:
 
 
 def _our_umap(vectors: Floats, seed: int) -> Any:
-    from umap import UMAP
+    from umap.umap_ import UMAP
 
     from commtopic.topics.neighbours import nearest_neighbours
 

@@ -23,7 +23,7 @@ def merge_by_words(counts: sparse.csr_array, threshold: float | None) -> Ints:
         n_groups = groups.max() + 1
         merged = grouping(groups, n_groups) @ counts
         weighted = merged @ sparse.diags_array(inverse_frequencies(merged))
-        merges = []
+        merges: list[Merge] = []
         for merge in _agglomerate((weighted @ weighted.T).toarray(), np.ones(n_groups), _cosines):
             if merge[2] <= threshold or len(merges) > _REWEIGH_AFTER * n_groups:
                 break
