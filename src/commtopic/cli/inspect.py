@@ -40,8 +40,8 @@ def inspect(
 
 def _show(files: "list[FileRead]", summary: dict[str, Any], posts: list[dict[str, Any]]) -> None:
     for file in files:
-        columns = {field: _some(names) for field, names in file.columns.items()}
-        _print_rows(f"{file.file}: {file.rows:,} rows of {file.layout}", columns)
+        columns = {field: ", else ".join(names) for field, names in file.columns.items()}
+        _print_rows(f"{file.file}: {file.layout}; {file.rows:,} rows", columns)
 
     counts = {key: f"{summary[key]:,}" for key in ("posts", "reposts", "replies", "authors")}
     if summary["without_text"]:
@@ -52,11 +52,6 @@ def _show(files: "list[FileRead]", summary: dict[str, Any], posts: list[dict[str
 
     lines = {f"{n}. {_byline(post)}": (post["text"] or "")[:300] for n, post in enumerate(posts, 1)}
     _print_rows("The first posts", lines)
-
-
-def _some(names: list[str]) -> str:
-    """Of the columns that fill each other's gaps, the usual ones are the last."""
-    return names[-1] + (f" (or {', '.join(names[:-1])})" if len(names) > 1 else "")
 
 
 def _byline(post: dict[str, Any]) -> str:

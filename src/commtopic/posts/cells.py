@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from functools import reduce
+from typing import TypeVar
 
 import polars as pl
 
@@ -16,6 +17,8 @@ MISSING += ["handle.invalid"]
 _FLAGS = dict.fromkeys(["true", "t", "yes", "1", "1.0", "retweet", "retweeted", "repost"], True)
 _FLAGS |= dict.fromkeys(["false", "f", "no", "0", "0.0", "original", "quote", "reply"], False)
 _NAMES = pl.List(pl.String)
+
+Strings = TypeVar("Strings", pl.Series, pl.Expr)
 
 
 class FieldReader:
@@ -37,8 +40,9 @@ class FieldReader:
         return self._first_of(map(_present, self._columns(field)))
 
     def text(self, verbatim: bool) -> pl.Series:
-        columns = self._columns("text")
-        return self._first_of(map(as_strings if verbatim else _present, columns))
+        if verbatim:
+            return as_strings(self._columns("text")[0])
+        return self.cells("text").str.normalize("NFC")
 
     def ids(self, field: str) -> pl.Series:
         return self._first_of(exact_ids(_present(column)) for column in self._columns(field))
@@ -89,7 +93,7 @@ def _name(column: pl.Series) -> pl.Series:
     if cells is None or cells.str.contains(r"""^\[(\]|[{'"])""").any():
         return _names(column).list.first()
     # A column of numbered accounts turns to floats when one of them is missing.
-    return cells.str.replace(r"^(\d+)\.0$", "$1").str.strip_prefix("@").str.to_lowercase()
+    return _folded(cells.str.replace(r"^(\d+)\.0$", "$1"))
 
 
 def _names(column: pl.Series) -> pl.Series:
@@ -99,8 +103,11 @@ def _names(column: pl.Series) -> pl.Series:
         column = as_column("", [parsed[cell] for cell in cells])
         if column.dtype != _NAMES:
             return pl.Series(dtype=_NAMES).extend_constant(None, len(cells))
-    name = pl.element().filter(pl.element() != "NA")
-    return column.list.eval(name.str.strip_chars_start("@#").str.to_lowercase())
+    return column.list.eval(_folded(pl.element().filter(pl.element() != "NA")))
+
+
+def _folded(names: Strings) -> Strings:
+    return names.str.normalize("NFKC").str.strip_chars("@# ").str.to_lowercase()
 
 
 def _parse_names(cell: str | None) -> list[str] | None:

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import polars as pl
 
+from commtopic.posts.limits import require_few_columns
 from commtopic.progress import log
 
 Item = TypeVar("Item")
@@ -29,10 +30,12 @@ def as_column(name: str, values: Sequence[Any]) -> pl.Series:
     try:
         if not kinds or (len(kinds) == 1 and kinds <= {str, int, float, bool, date}):
             return pl.Series(name, values)
-        if kinds == {list} and all(type(item) is str for row in values if row for item in row):
-            return pl.Series(name, values, pl.List(pl.String))
+        if all(kind.__name__ in ("list", "ndarray") for kind in kinds):
+            import pyarrow as pa  # Many times quicker than polars at this, and slow to import.
+
+            return pl.Series(name, pa.array(values, pa.list_(pa.string())))
     except (TypeError, ValueError, OverflowError):
-        pass  # A huge integer or half a character: both can be held as text.
+        pass  # A huge integer, half a character or a list of records: all can be held as text.
     texts = [_as_text(value) for value in values]
     whole = [text and text.encode(errors="replace").decode() for text in texts]
     if damaged := sum(text != mended for text, mended in zip(texts, whole, strict=True)):
@@ -79,6 +82,7 @@ def distinct_names(names: Iterable[object]) -> list[str]:
     """Column names that are not blank and not repeated."""
     taken: dict[str, None] = {}
     for number, name in enumerate(names, 1):
+        require_few_columns(number)
         unique = str(name).strip() or f"column_{number}"
         while unique in taken:
             unique += f"_{number}"

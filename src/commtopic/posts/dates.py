@@ -28,6 +28,8 @@ _SPREADSHEET_DAYS_TO_1970 = 25_569
 
 def parse_times(cells: pl.Series, ids: pl.Series, name: str) -> pl.Series:
     """Times in UTC. What cannot be read for certain is null, with a warning."""
+    if not cells.count():
+        return pl.Series(dtype=_TIME).extend_constant(None, len(cells))
     if cells.dtype != pl.String:
         return cells.cast(_TIME)
     cells = cells.str.replace(r"^(\d\d?[/.-]\d\d?[/.-])(\d\d)\b", "${1}20${2}")
@@ -55,6 +57,15 @@ def parse_times(cells: pl.Series, ids: pl.Series, name: str) -> pl.Series:
     return times
 
 
+def at_time_of_day(days: pl.Series, clock: pl.Series, offset: pl.Series) -> pl.Series:
+    """Add the time of day, and the offset as in `-0700`, from columns of their own."""
+    clock = clock.str.extract(r"(\d\d?:\d\d.*)")
+    times = _parse(days.dt.to_string("%F ") + clock).fill_null(days)
+    hhmm = offset.cast(pl.Float64, strict=False).fill_null(0)  # A spreadsheet makes it -700.
+    minutes = hhmm.sign() * (hhmm.abs() // 100 * 60 + hhmm.abs() % 100)
+    return times - (minutes * 60e6).cast(pl.Int64, strict=False).cast(pl.Duration("us"))
+
+
 def _parse_day_and_month(cells: pl.Series, ids: pl.Series) -> pl.Series | None:
     """Read both ways, and keep the way that gives more dates or agrees better with the ids."""
     day_first = _parse(cells.str.replace(_YEAR_LAST, "$3-$2-$1"))
@@ -72,6 +83,7 @@ def _parse_day_and_month(cells: pl.Series, ids: pl.Series) -> pl.Series | None:
 def _parse(cells: pl.Series) -> pl.Series:
     """The common spellings at polars' speed, and the rest one by one."""
     cells = cells.str.replace(r"^(\d{4})[/.-](\d\d?)[/.-](\d\d?)[T ]", "$1-$2-$3 ")
+    cells = cells.str.replace(r"(?:GMT|UTC)([+-][\d:]+).*", "$1")
     cells = cells.str.replace_many(_OFFSETS).str.replace(r"(:\d\d) ([+-]\d{4})$", "$1$2")
     times = pl.Series(dtype=_TIME).extend_constant(None, len(cells))
     for spelling in _FORMATS:
@@ -101,7 +113,7 @@ def _from_numbers(cells: pl.Series) -> pl.Series:
 
 
 def _parse_one(cell: str) -> datetime | None:
-    """Null unless the cell itself gives the year, in that order the month and the day."""
+    """Null where dateutil would guess: with no year, or by swapping the month and the day."""
     try:
         time = parser.parse(cell[:100].replace("·", " "), default=datetime(1, 1, 1))
         swapped = cell[:4].isdigit() and cell[4:5] == "-" and int(cell[5:].split("-")[0]) > 12

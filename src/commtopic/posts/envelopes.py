@@ -44,6 +44,8 @@ def unwrap(value: Any) -> Iterator[Record]:
         # pandas saves JSON column by column, unless told otherwise.
         for row in next(iter(value.values())):
             yield {name: column.get(row) for name, column in value.items()}
+    elif value and all(str(key).isdigit() for key in value):
+        yield from unwrap(list(value.values()))  # Posts by their id or row number.
     else:
         yield value
 

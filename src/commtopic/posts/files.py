@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import io
 import lzma
 import os
 import re
@@ -25,7 +26,8 @@ _UNPACKERS: dict[bytes, Callable[..., Any]] = {
     b"\xfd7zXZ": lzma.open,
 }
 _DATA = re.compile(
-    r"(?!readme|licen[cs]e).*\.(csv|tsv|txt|(nd)?jsonl?|parquet|xls[xm]?|ods|zip|gz|bz2|xz)", re.I
+    r"(?!readme|licen[cs]e).*\.(csv|tsv|txt|json|jsonl|ndjson|parquet|xls[xm]?|ods|zip|gz|bz2|xz)",
+    re.I,
 )
 _ARCHIVE_TWEETS = re.compile(r"tweets?(-part\d+)?\.js")
 
@@ -56,7 +58,34 @@ class Source:
             start = stream.read(8)
             stream.seek(0)
             unpack = next((u for magic, u in _UNPACKERS.items() if start.startswith(magic)), None)
-            yield cast(IO[bytes], unpack(stream) if unpack else stream)
+            yield io.BufferedReader(_UntilCut(unpack(stream), str(self))) if unpack else stream
+
+
+class _UntilCut(io.RawIOBase):
+    """A compressed stream that ends, with a warning, where its writer was interrupted."""
+
+    def __init__(self, unpacked: io.BufferedIOBase, name: str) -> None:
+        self._unpacked = unpacked
+        self._name = name
+        self._is_reported = False
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        return self._unpacked.seek(offset, whence)
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            return self._unpacked.readinto1(buffer)
+        except EOFError:
+            if not self._is_reported:
+                log.warning("%s is cut short, and is read as far as it goes", self._name)
+            self._is_reported = True
+            return 0
 
 
 def find_sources(name: str | os.PathLike[str]) -> list[Source]:

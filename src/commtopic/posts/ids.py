@@ -7,28 +7,44 @@ _TWITTER_EPOCH_MS = 1_288_834_974_657
 
 def exact_ids(cells: pl.Series) -> pl.Series:
     """The ids without the marks that tools put on them, and null where digits were lost."""
-    if not cells.str.contains(r"""^[x'=]|[.,][\de]|(?i)e\+|00$""").any():
+    if not cells.str.contains(r"[^0-9]|00$").any():
         return cells
-    ids = cells.str.replace(r"""^(?:x|'|=")(\d+)"?$""", "$1")
-    is_float = ids.str.contains(r"(?i)^\d+([.,]\d+(e\+?\d+)?|e\+\d+)$")
-    number = ids.str.replace(",", ".").cast(pl.Float64, strict=False)
-    # A spreadsheet writes 1.23457E+11 from 12 digits on, and holds only 15.
-    limit = pl.when(ids.str.contains("(?i)e")).then(1e11).otherwise(1e15)
-    whole = pl.when(number < limit).then(number.cast(pl.Int64, strict=False).cast(pl.String))
-    ids = pl.select(pl.when(is_float).then(whole).otherwise(ids)).to_series()
+    ids = cells.str.normalize("NFKC").str.replace(r"""^(?:x|'|=")(\d+)"?$""", "$1")
+    in_thousands = ids.str.contains(r"^\d{1,3}([,. ]\d{3}){2,}$|^\d{1,3}[, ]\d{3}$")
+    ids = ids.str.replace_all(r"\D", "").zip_with(in_thousands.fill_null(False), ids)
+    return _unless_padded(_unless_floats(ids))
 
-    # Rounded ids can also be written out in full, and then they all end in zeros.
+
+def _unless_floats(ids: pl.Series) -> pl.Series:
+    """`3.0` is the id 3, and `8.28854E+17` is no id."""
+    column = pl.lit(ids)
+    number = _as_number(column)
+    digits = column.str.extract(r"^(\d+)[.,]0+$")
+    # If any has more digits than a float can hold, then none went through one.
+    held = number.cast(pl.UInt64, strict=False).cast(pl.String)
+    is_exact = (number < 2.0**53) | (digits != held).any()
+    # A spreadsheet cuts to 1.23457E+11 from 12 digits on.
+    has_exponent = column.str.contains(r"(?i)^\d([.,]\d+e\+?|e\+)\d+$")
+    return pl.select(
+        pl.when(digits.is_not_null())
+        .then(pl.when(is_exact).then(digits))
+        .when(has_exponent)
+        .then(pl.when(number < 1e11).then(held))
+        .otherwise(column)
+    ).to_series()
+
+
+def _unless_padded(ids: pl.Series) -> pl.Series:
+    """Rounded ids can also be written out in full, and then they all end in zeros."""
     is_long = ids.str.contains(r"^\d{17,}$").fill_null(False)
     long = ids.filter(is_long)
-    if len(long) > 1 and long.str.ends_with("00").all():
-        return ids.set(is_long, None)
-    return ids
+    return ids.set(is_long, None) if len(long) > 1 and long.str.ends_with("00").all() else ids
 
 
 def id_in_link(link: pl.Expr, rounded: pl.Expr) -> pl.Expr:
     """The exact id that ends a post's link, if it is the one that was rounded."""
     exact = link.str.extract(r"/status(?:es)?/(\d+)")
-    ratio = exact.cast(pl.Float64) / _as_number(rounded)
+    ratio = _as_number(exact) / _as_number(rounded)
     return pl.when((ratio - 1).abs() < 0.01).then(exact)
 
 

@@ -11,13 +11,11 @@ import polars as pl
 from commtopic.errors import CommtopicError
 from commtopic.posts.envelopes import Record, unwrap
 from commtopic.posts.files import Source
+from commtopic.posts.limits import DOCUMENT_LIMIT, too_deep
 from commtopic.posts.lines import HALF_WRITTEN, Skipped, read_lines
 from commtopic.posts.nesting import table_of_records
 from commtopic.posts.schema import LINE
 from commtopic.progress import log
-
-# A document is read whole. JSON Lines are streamed, and can be of any size.
-DOCUMENT_LIMIT = 2_000_000_000
 
 ARCHIVE_OWNER = "(archive owner)"
 
@@ -39,9 +37,8 @@ def read_json(
     archive = _ARCHIVE_START.match(start)
     if archive and archive[1] not in ("tweet", "tweets"):
         raise CommtopicError(f"this part of an X archive holds {archive[1]}; give tweets.js")
-    is_document = re.match(r"\s*(\[|\{\s*\n|window)", start) or (
-        start.count("\n") > 2 and not _OBJECT_ON_A_LINE.search(start) and "\n " in start
-    )
+    is_indented = "\n " in start and not _OBJECT_ON_A_LINE.search(start)
+    is_document = archive or is_indented or re.match(r"\s*(\[|\{\s*\n)", start)
     values = _document_values(text, skipped) if is_document else _line_values(text, skipped)
     table = table_of_records(_records(values), chosen)
     return table.with_columns(screen_name=pl.lit(_archive_owner(source))) if archive else table
@@ -54,7 +51,7 @@ def _records(values: Iterable[tuple[int, Any]]) -> Iterator[Record]:
                 record[LINE] = line
                 yield record
         except RecursionError:
-            raise _too_deep(line) from None
+            raise too_deep(line) from None
 
 
 def _line_values(text: IO[str], skipped: Skipped) -> Iterator[tuple[int, Any]]:
@@ -70,7 +67,7 @@ def _line_values(text: IO[str], skipped: Skipped) -> Iterator[tuple[int, Any]]:
         except ValueError:
             broken = number
         except RecursionError:
-            raise _too_deep(number) from None
+            raise too_deep(number) from None
     if broken:
         skipped.add(broken, HALF_WRITTEN)
 
@@ -97,7 +94,7 @@ def _document_values(text: IO[str], skipped: Skipped) -> Iterator[tuple[int, Any
         try:
             value, end = decoder.raw_decode(document, start)
         except RecursionError:
-            raise _too_deep(line) from None
+            raise too_deep(line) from None
         except json.JSONDecodeError as error:
             at_end = not re.search(r"[\n}]", document[error.pos :].rstrip())
             if not (at_end or error.msg.startswith("Unterminated string")):
@@ -107,12 +104,6 @@ def _document_values(text: IO[str], skipped: Skipped) -> Iterator[tuple[int, Any
             skipped.add(line, HALF_WRITTEN)
             return
         yield line, value
-
-
-def _too_deep(line: int) -> CommtopicError:
-    return CommtopicError(
-        f"the record at line {line:,} is nested hundreds of levels deep, past the limit; remove it"
-    )
 
 
 def _archive_owner(source: Source) -> str:

@@ -20,7 +20,7 @@ class Layout:
 
 
 OWN = Layout("commtopic's own columns", site="unknown", markup="none")
-GUESSED = Layout("a table, with fields guessed from its column names", site="unknown")
+GUESSED = Layout("guessed from the column names", site="unknown")
 ARCHIVE = Layout("X archive")
 PAGES = Layout("Twitter API v2")
 ZEESCHUIMER = Layout("Zeeschuimer")

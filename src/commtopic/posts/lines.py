@@ -1,4 +1,4 @@
-"""A file's lines of text, the limits on them, and a tally of those that are left out."""
+"""A file's lines of text, and a tally of those that are left out."""
 
 import io
 from collections import defaultdict
@@ -9,11 +9,12 @@ import charset_normalizer
 
 from commtopic.errors import CommtopicError
 from commtopic.posts.fields import listed
+from commtopic.posts.limits import RECORD_LIMIT, too_long
 from commtopic.progress import log
 
-# A page of 500 tweets from the API, on one line, is about 4 million characters.
-RECORD_LIMIT = 64_000_000
+HALF_WRITTEN = "the last record is half written or broken"
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SAMPLE_BYTES = 4_000_000
 _NOT_ASCII = bytes(range(128, 256))
 
@@ -22,15 +23,14 @@ def as_text(stream: IO[bytes], name: str) -> IO[str]:
     """The stream as text, with every kind of line end read as a newline."""
     sample = stream.read(_SAMPLE_BYTES).rstrip(_NOT_ASCII)  # Not to end within a character.
     stream.seek(0)
-    match = charset_normalizer.from_bytes(
-        sample, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False
-    ).best()
-    if match is None:
+    # Tweets are too messy to rank encodings by, so the first of ours that fits is used.
+    fitting = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=10)
+    encoding = min((match.encoding for match in fitting), key=_ENCODINGS.index, default=None)
+    if encoding is None:
         raise CommtopicError("this is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")
-    if match.encoding == "cp1252":
+    if encoding == "cp1252":
         log.warning("%s is not UTF-8, and is read as Windows-1252", name)
-    encoding = "utf_8_sig" if match.encoding == "utf_8" else match.encoding
-    return io.TextIOWrapper(stream, encoding, errors="surrogateescape")
+    return io.TextIOWrapper(stream, encoding.replace("utf_8", "utf_8_sig"), "surrogateescape")
 
 
 def read_lines(text: IO[str]) -> Iterator[str]:
@@ -39,14 +39,6 @@ def read_lines(text: IO[str]) -> Iterator[str]:
         if len(line) > RECORD_LIMIT:
             raise too_long(number)
         yield line
-
-
-def too_long(line: int) -> CommtopicError:
-    """The error for a record past the limit."""
-    return CommtopicError(
-        f"the record at line {line:,} is over the limit of {RECORD_LIMIT:,} characters; "
-        "save the file with one post on each line"
-    )
 
 
 class Skipped:
@@ -63,6 +55,3 @@ class Skipped:
             f"left out {'line' if len(lines) == 1 else 'lines'} {listed(lines, 10)}: {reason}"
             for reason, lines in self.lines.items()
         ]
-
-
-HALF_WRITTEN = "the last record is half written"

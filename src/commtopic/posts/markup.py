@@ -23,7 +23,7 @@ def plain_text(text: pl.Series, markup: str) -> pl.Series:
         text = text.str.replace_all(r"</?[a-zA-Z][^<>]*>", "")
         return pl.Series([t and html.unescape(t).strip() for t in text], dtype=pl.String)
     escapes = _ENTITIES | ({r"\n": "\n", r"\r": ""} if markup == "backslashes" else {})
-    return text.str.replace_many(escapes).str.strip_chars()
+    return text.str.replace_many(escapes)
 
 
 def decode_r_escapes(cells: pl.Series) -> pl.Series:
@@ -55,15 +55,15 @@ def addressee(text: pl.Expr) -> pl.Expr:
 
 def mentions(text: pl.Expr, site: str) -> pl.Expr:
     """The handles in a text. Those of Bluesky are domain names."""
-    return _signed_words(text, "@＠", _DOMAIN if site == "bluesky" else _HANDLE)
+    return _signed_words(text, "@", _DOMAIN if site == "bluesky" else _HANDLE)
 
 
 def hashtags(text: pl.Expr) -> pl.Expr:
     """The hashtags in a text. `#1` is not one."""
-    return _signed_words(text, "#＃", r"[\d_]*\pL\w*")
+    return _signed_words(text, "#", r"[\d_]*\pL\w*")
 
 
-def _signed_words(text: pl.Expr, signs: str, word: str) -> pl.Expr:
-    prose = text.fill_null("").str.to_lowercase().str.replace_all(_LINK, " ")
-    words = prose.str.extract_all(rf"(?-u:\B)[{signs}](?:{word})")
+def _signed_words(text: pl.Expr, sign: str, word: str) -> pl.Expr:
+    prose = text.fill_null("").str.normalize("NFKC").str.to_lowercase().str.replace_all(_LINK, " ")
+    words = prose.str.extract_all(rf"(?-u:\B){sign}(?:{word})")
     return words.list.eval(pl.element().str.slice(1))

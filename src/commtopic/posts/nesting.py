@@ -14,6 +14,7 @@ from commtopic.posts.columns import as_column, batches, stack
 from commtopic.posts.envelopes import ENVELOPE_KEYS, Record, unwrap
 from commtopic.posts.fields import FIELDS, loose, paths_in
 from commtopic.posts.layouts import LAYOUTS
+from commtopic.posts.limits import require_few_columns
 
 _SPECIAL = [choices for layout in LAYOUTS for choices in layout.special.values()]
 _PATHS = paths_in([*FIELDS.values(), *_SPECIAL])
@@ -69,6 +70,7 @@ def table_of_records(records: Iterable[Record], chosen: Iterable[str] = ()) -> p
     tables = []
     for rows in batches(top.flatten(record, {}) for record in records):
         names = dict.fromkeys(name for keys in dict.fromkeys(map(tuple, rows)) for name in keys)
+        require_few_columns(len(top))
         columns = [as_column(name, [row.get(name) for row in rows]) for name in names]
         tables.append(pl.DataFrame(columns or [as_column("text", [None] * len(rows))]))
     return stack(tables)

@@ -1,6 +1,7 @@
 """Read the posts of one file."""
 
 import lzma
+import re
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -15,12 +16,13 @@ from commtopic.posts.files import Source
 from commtopic.posts.json_files import is_json, read_json
 from commtopic.posts.layouts import OWN
 from commtopic.posts.lines import Skipped, as_text
-from commtopic.posts.schema import IS_CONTEXT, IS_PRIVATE, IS_REPOST, LINE, SCHEMA
+from commtopic.posts.schema import IS_CONTEXT, IS_PRIVATE, IS_REPOST, LINE, NOTES, SCHEMA
 from commtopic.posts.sheets import read_delimited, read_workbook
 from commtopic.posts.standard import NoPostsError, Standardised, standardise
 from commtopic.progress import log, printable
 
 _START_CHARACTERS = 200_000
+_OTHER_FORMAT = re.compile(r"\s*(<!doctype|<html|<\?xml|%PDF|\{\\rtf)", re.IGNORECASE)
 _DAMAGE = (
     *(OSError, EOFError, UnicodeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile),
     *(CalamineError, pl.exceptions.ComputeError),
@@ -40,7 +42,7 @@ def read_file(source: Source, chosen: Mapping[str, str]) -> Standardised:
     posts = _with_numbers(result.table) if is_untyped else result.table
     if result.layout is not OWN:
         posts = _with_original_texts(posts)
-    posts = _only_public_posts(posts, source, skipped)
+    posts = _without_context_or_private(_without_notices(posts, skipped), source)
     for message in skipped.messages():
         log.warning("%s: %s", source, message)
     return replace(result, table=posts)
@@ -61,8 +63,10 @@ def _read_rows(
             text = as_text(stream, str(source))
             start = text.read(_START_CHARACTERS)
             text.seek(0)
-            if start.count("\0") > 10 + len(start) // 100:
-                raise NoPostsError("this is not text; save the posts as CSV, JSON or Parquet")
+            if _OTHER_FORMAT.match(start) or start.count("\0") > 10 + len(start) // 1000:
+                raise NoPostsError(
+                    "this is not CSV, JSON, Parquet or Excel; save the posts as one of those"
+                )
             if is_json(start, source.suffix):
                 return read_json(source, text, start, chosen.values(), skipped), False
             return read_delimited(text, start, source.suffix, chosen, skipped), True
@@ -72,16 +76,13 @@ def _read_rows(
 
 def _with_numbers(posts: pl.DataFrame) -> pl.DataFrame:
     """Give the other columns of a sheet their missing values, and their numbers."""
-    others = [
-        c for c in posts if c.name not in SCHEMA and c.dtype == pl.String and c.name[:2] != "__"
-    ]
     typed = []
-    for column in others:
+    for column in posts.select(pl.exclude(*SCHEMA, NOTES)).select(pl.col(pl.String)):
         column = column.set(column.is_in(MISSING), None)
         # Longer numbers are ids, and those with a leading zero are codes.
-        if column.count() and column.str.contains(r"^-?(0|[1-9]\d{0,14})(\.\d+)?$").all():
+        if column.count() and column.str.contains(r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?$").all():
             is_whole = not column.str.contains(".", literal=True).any()
-            column = column.cast(pl.Int64 if is_whole else pl.Float64, strict=False)
+            column = column.cast(pl.Int64 if is_whole else pl.Float64)
         typed.append(column)
     return posts.with_columns(typed)
 
@@ -100,17 +101,23 @@ def _with_original_texts(posts: pl.DataFrame) -> pl.DataFrame:
     return posts.with_columns(pl.coalesce(found[name], name) for name in content)
 
 
-def _only_public_posts(posts: pl.DataFrame, source: Source, skipped: Skipped) -> pl.DataFrame:
-    if LINE in posts:
-        is_notice = pl.all_horizontal(pl.col("id", "author", "text").is_null())
-        for line in posts.filter(is_notice)[LINE]:
-            skipped.add(line, "not a post")
-        posts = posts.filter(~is_notice)
+def _without_notices(posts: pl.DataFrame, skipped: Skipped) -> pl.DataFrame:
+    """Among posts that have ids or authors, a record with neither and no text is something else."""
+    is_named = posts["id"].is_not_null() | posts["author"].is_not_null()
+    if LINE not in posts or not is_named.any():
+        return posts
+    is_post = is_named | (posts["text"].fill_null("") != "")
+    for line in posts[LINE].filter(~is_post):
+        skipped.add(line, "not a post")
+    return posts.filter(is_post)
+
+
+def _without_context_or_private(posts: pl.DataFrame, source: Source) -> pl.DataFrame:
     for note, what in (
         (IS_PRIVATE, "private and direct posts"),
         (IS_CONTEXT, "rows that are only there because a post refers to them"),
     ):
         if count := posts[note].sum():
             log.warning("%s: left out %d %s", source, count, what)
-            posts = posts.filter(pl.col(note).is_not_null().not_() | ~pl.col(note))
+            posts = posts.filter(~pl.col(note).fill_null(False))
     return posts

@@ -1,6 +1,6 @@
 """Read files of posts into one table."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from os import PathLike
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -66,10 +66,10 @@ def read_posts(
         until=until,
         source_column=source_column,
     )
-    posts = table.to_pandas()
-    for name in ("mentions", "hashtags"):
-        posts[name] = posts[name].map(list)
-    return posts
+    # As lists, where pandas would get arrays.
+    return table.to_pandas().assign(
+        **{name: table[name].to_arrow().to_pylist() for name in ("mentions", "hashtags")}
+    )
 
 
 def read_table(*sources: Paths, **options: Any) -> pl.DataFrame:
@@ -99,24 +99,25 @@ def read_with_notes(
     return _without_repeats(posts), files
 
 
-def _find_all(sources: Iterable[Paths]) -> list[Source]:
-    paths = [p for s in sources for p in (s if _is_collection(s) else [s])]  # type: ignore[union-attr]
-    if not paths or not all(isinstance(path, str | PathLike) for path in paths):
-        raise CommtopicError("read_posts needs the paths of files; a table can go straight to fit")
-    return [source for path in paths for source in find_sources(path)]  # type: ignore[arg-type]
-
-
-def _is_collection(source: object) -> bool:
-    return (
-        isinstance(source, Iterable)
-        and not isinstance(source, str)
-        and not hasattr(source, "columns")
-    )
+def _find_all(sources: Iterable[Any]) -> list[Source]:
+    found = []
+    for source in sources:
+        if isinstance(source, str | PathLike):
+            found += find_sources(source)
+        elif isinstance(source, list | tuple | set | Iterator):
+            found += _find_all(sorted(source, key=str) if isinstance(source, set) else source)
+        else:
+            raise CommtopicError(
+                f"read_posts takes paths, not a {type(source).__name__}; pass a table to fit"
+            )
+    return found
 
 
 def _read_files(
     sources: list[Source], chosen: Mapping[str, str]
 ) -> tuple[pl.DataFrame, list[FileRead]]:
+    if not sources:
+        raise CommtopicError("no files were given; pass the path of a file or a folder")
     tables, files = [], []
     with stage("Reading", len(sources)) as advance:
         for source in sources:

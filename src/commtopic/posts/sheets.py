@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice
 from typing import IO, Any
 
@@ -12,18 +12,19 @@ from python_calamine import CalamineWorkbook
 
 from commtopic.errors import CommtopicError
 from commtopic.posts.columns import as_column, batches, distinct_names, stack
-from commtopic.posts.fields import loose, match_fields
-from commtopic.posts.layouts import SENTIMENT140
-from commtopic.posts.lines import HALF_WRITTEN, RECORD_LIMIT, Skipped, read_lines, too_long
+from commtopic.posts.fields import loose
+from commtopic.posts.headers import Fit, find_header, fit
+from commtopic.posts.limits import RECORD_LIMIT, too_long
+from commtopic.posts.lines import HALF_WRITTEN, Skipped, read_lines
 from commtopic.posts.markup import decode_r_escapes
+from commtopic.posts.schema import LINE
 from commtopic.progress import log
 
 Row = tuple[int, list[str]]  # The line on which it starts, and its cells.
 
 _SEPARATORS = ",;\t|"
-_ROWS_TO_HEADER = 30
-_SENTIMENT140 = SENTIMENT140.split()
-_SENTIMENT140_ROW = re.compile(r"[024],\d+,\w{3} \w{3} \d\d [\d:]{8} [A-Z]{3} \d{4},")
+_TOP_ROWS = 30  # The header is among these.
+_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 
 
 def read_delimited(
@@ -31,33 +32,41 @@ def read_delimited(
 ) -> pl.DataFrame:
     """A table if the file has a header, and otherwise a post for each line."""
     csv.field_size_limit(max(csv.field_size_limit(), RECORD_LIMIT))
-    tops = {
-        sep: list(islice(_split(io.StringIO(start), sep), _ROWS_TO_HEADER)) for sep in _SEPARATORS
-    }
-    separator = max(tops, key=lambda sep: max((_fit(row, chosen) for row in tops[sep]), default=()))
-    top = tops[separator]
-    has_header = any(_fit(row, chosen)[:2] >= (True, 2 if i else 1) for i, row in enumerate(top))
-    is_table = suffix in (".csv", ".tsv") or all(len(row) > 1 for row in tops["\t"] if row)
-    if not (is_table or chosen or (has_header and any(len(row) > 1 for row in top))):
+    tops = {sep: list(islice(_split(io.StringIO(start), sep), _TOP_ROWS)) for sep in _SEPARATORS}
+    fits = {sep: max((fit(row, chosen) for row in tops[sep]), default=Fit()) for sep in tops}
+    separator = max(fits, key=fits.__getitem__)
+    has_header = fits[separator].has_text and fits[separator].fields > 1
+    if not (suffix in (".csv", ".tsv") or chosen or has_header or _is_table(tops, separator)):
         posts = (line.strip() for line in read_lines(text) if not line.isspace())
         return stack([as_column("text", batch).to_frame() for batch in batches(posts)])
-    lines = read_lines(text)
+    if fits[separator].has_text and fits[separator].width == 1 and "," not in start.split("\n")[0]:
+        separator = "\x1f"  # With one column, every comma is part of a post.
     unquoted = separator == "\t" and _is_unquoted(start)
-    return _table_of_rows(_csv_rows(lines, separator, unquoted, skipped), chosen, skipped)
+    rows = _csv_rows(read_lines(text), separator, unquoted, skipped)
+    return _table_of_rows(rows, chosen, skipped)
+
+
+def _is_table(tops: Mapping[str, list[list[str]]], separator: str) -> bool:
+    """Rows of one width, parted by tabs or under a name for the text. Prose has commas too."""
+    rows = [row for row in tops["\t"] if row]
+    if rows and min(map(len, rows)) > 1:
+        return True
+    rows = [row for row in tops[separator] if row]
+    return len(set(map(len, rows))) == 1 and fit(rows[0], {}).has_text
 
 
 def read_workbook(
     stream: IO[bytes], name: str, chosen: Mapping[str, str], skipped: Skipped
 ) -> pl.DataFrame:
     """The sheet that has posts, or all of them if several do."""
-    book = CalamineWorkbook.from_filelike(stream)
+    book = CalamineWorkbook.from_filelike(stream, load_merged_cells=False)
     sheets = {
         title: [list(map(_cell_text, row)) for row in rows]
         for title in book.sheet_names
         if (rows := book.get_sheet_by_name(title).to_python(skip_empty_area=False))
     }
     fits = {
-        title: max(_fit(row, chosen)[:2] for row in rows[:_ROWS_TO_HEADER])
+        title: max(fit(row, chosen)[:2] for row in rows[:_TOP_ROWS])
         for title, rows in sheets.items()
     }
     best = [title for title in sheets if fits[title] == max(fits.values())]
@@ -77,14 +86,9 @@ def _split(lines: Iterable[str], separator: str, **dialect: Any) -> Any:
 
 def _is_unquoted(start: str) -> bool:
     """Tab-separated files are often written with no quoting, and a post may open with a quote."""
-    lines = start.split("\n")[:-1]
-    cells = (cell for line in lines for cell in line.split("\t") if cell.startswith('"'))
-    same_width = len({line.count("\t") for line in lines if line}) == 1
-    return (
-        same_width
-        and not any(re.fullmatch(r'"([^"]|"")*"', cell) for cell in islice(cells, 1))
-        and ('""' not in start)
-    )
+    rows = [line.split("\t") for line in start.split("\n")[:-1] if line]
+    with_quotes = (cell for row in rows for cell in row if '"' in cell)
+    return len(set(map(len, rows))) == 1 and not all(map(_QUOTED.fullmatch, with_quotes))
 
 
 def _csv_rows(
@@ -113,58 +117,28 @@ def _csv_rows(
         skipped.add(line, HALF_WRITTEN)
 
 
-def _fit(cells: Sequence[str], chosen: Mapping[str, str]) -> tuple[bool, int, int]:
-    """How much a row looks like the header: it names the text, then more fields, then is wider."""
-    if _SENTIMENT140_ROW.match(",".join(cells[:4])):
-        cells = _SENTIMENT140
-    names = tuple(cell for cell in cells if 0 < len(cell) < 100)
-    spellings = set(map(loose, names))
-    fields = {*match_fields(names), *(f for f, name in chosen.items() if loose(name) in spellings)}
-    # A post may be the one word "tweet", but a header with no text is still a header.
-    return "text" in fields, len(fields), sum(map(bool, cells))
-
-
 def _table_of_rows(
     rows: Iterable[Row], chosen: Mapping[str, str], skipped: Skipped
 ) -> pl.DataFrame:
     filled = (row for row in rows if any(map(str.strip, row[1])))
-    top = list(islice(filled, _ROWS_TO_HEADER))
+    top = list(islice(filled, _TOP_ROWS))
     if not top:
         return pl.DataFrame()
-    header, first = _find_header([cells for _, cells in top], chosen)
+    header, first = find_header([cells for _, cells in top], chosen)
     for line, _ in top[: max(first - 1, 0)]:
         skipped.add(line, "above the header")
     names = distinct_names(header)
-    tables = [pl.DataFrame(schema=dict.fromkeys(names, pl.String))]
+    tables = []
     for batch in batches(_whole_rows(chain(top[first:], filled), header, skipped)):
-        tables.append(pl.DataFrame(map(as_column, names, zip(*batch, strict=False))))
+        lines, cells = zip(*batch, strict=True)
+        columns = map(decode_r_escapes, map(as_column, names, zip(*cells, strict=False)))
+        tables.append(pl.DataFrame([*columns, pl.Series(LINE, lines)]))
     table = stack(tables)
     nameless = [name for name, cell in zip(names, header, strict=True) if not cell.strip()]
-    table = table.drop(name for name in nameless if (table[name].fill_null("") == "").all())
-    return table.with_columns(map(decode_r_escapes, table))
+    return table.drop(name for name in nameless if tables and (table[name] == "").all())
 
 
-def _find_header(top: list[list[str]], chosen: Mapping[str, str]) -> tuple[list[str], int]:
-    """The column names, and the place of the first row below them."""
-    for place, cells in enumerate(top):
-        if _SENTIMENT140_ROW.match(",".join(cells[:4])):
-            # It comes with no header, so any that it has was made up since.
-            return _SENTIMENT140 + [""] * (len(cells) - len(_SENTIMENT140)), place
-    widest = max(sum(map(bool, cells)) for cells in top)
-    fits = [_fit(cells, chosen) for cells in top]
-    # With no name to go by, the header is the first row that is not a short title.
-    place = max(range(len(top)), key=lambda i: (*fits[i][:2], fits[i][2] * 2 > widest))
-    header, below = top[place], top[place + 1 :]
-    # R's write.table gives its row names no heading.
-    has_row_names = below and all(
-        len(r) == len(header) + 1 and r[0].isdigit() and r[-1] for r in below
-    )
-    return (
-        [""] if has_row_names and len(header) > 1 and below[0][0] == "1" else []
-    ) + header, place + 1
-
-
-def _whole_rows(rows: Iterable[Row], header: list[str], skipped: Skipped) -> Iterator[list[str]]:
+def _whole_rows(rows: Iterable[Row], header: list[str], skipped: Skipped) -> Iterator[Row]:
     """The rows that have a cell for each name in the header."""
     width = len(header)
     named = max(place for place, name in enumerate(header, 1) if name.strip())
@@ -177,4 +151,4 @@ def _whole_rows(rows: Iterable[Row], header: list[str], skipped: Skipped) -> Ite
         elif width > 1 and loose(cells[0][:12]) == "total" and not all(cells):
             skipped.add(line, "a row of totals")
         else:
-            yield cells + [""] * (width - len(cells))
+            yield line, cells + [""] * (width - len(cells))

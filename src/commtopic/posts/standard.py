@@ -8,10 +8,11 @@ import polars as pl
 from commtopic.errors import CommtopicError
 from commtopic.posts import markup
 from commtopic.posts.cells import FieldReader
-from commtopic.posts.dates import parse_times
+from commtopic.posts.dates import at_time_of_day, parse_times
 from commtopic.posts.fields import listed, loose, match_chosen, match_fields
 from commtopic.posts.ids import id_in_link, time_in_id
 from commtopic.posts.layouts import GUESSED, OWN, Layout, recognise
+from commtopic.posts.limits import require_short_texts
 from commtopic.posts.nesting import unnest
 from commtopic.posts.schema import (
     AUTHOR_ID,
@@ -44,7 +45,9 @@ def standardise(table: pl.DataFrame, name: str, chosen: Mapping[str, str]) -> St
     layout, matched = _match(table, chosen)
     read = FieldReader(table, matched)
 
-    text = markup.plain_text(read.text(verbatim=layout is OWN), layout.markup)
+    text = read.text(verbatim=layout is OWN)
+    require_short_texts(text)
+    text = markup.plain_text(text, layout.markup)
     if read.has("warning"):
         text = (read.cells("warning") + "\n" + text).fill_null(text)
     author_id = read.account_ids("author_id")
@@ -82,6 +85,8 @@ def _match(table: pl.DataFrame, chosen: Mapping[str, str]) -> tuple[Layout, dict
     layout = None if is_standard else recognise(table.columns, noted)
     special = tuple(layout.special.items()) if layout else ()
     matched = match_fields(tuple(table.columns), special) | match_chosen(table.columns, chosen)
+    if "created_at" in chosen:
+        matched.pop("zone", None)  # It goes with the layout's own column of dates.
     if "text" not in matched:
         raise NoPostsError(
             f"no column looks like the text of a post among: {listed(table.columns)}; name it with "
@@ -103,29 +108,14 @@ def _ids(read: FieldReader, name: str) -> pl.Series:
 
 
 def _times(read: FieldReader, layout: Layout, name: str) -> pl.Series:
-    cells, ids = read.times("created_at"), read.cells("id")
-    if (
-        read.has("day")
-        and read.has("clock")
-        and (read.has("zone") or read.same("day", "created_at"))
-    ):
-        day = read.cells("day").str.extract(r"^([^:]+?)(?:[ T]00:00[:.0]*)?$")
-        clock = read.cells("clock").str.extract(r"^(\d\d?:\d\d.*)")
-        # A spreadsheet turns the offset -0700 into -700.
-        offset = read.cells("zone").cast(pl.Int32, strict=False)
-        zone = offset.replace_strict(
-            {o: f"{o:+05}" for o in offset.drop_nulls().unique()},
-            default="",
-            return_dtype=pl.String,
-        )
-        cells = (day + " " + clock + zone).fill_null(read.cells("created_at"))
-    times = (
-        parse_times(cells, ids, name)
-        if read.has("created_at")
-        else cells.cast(SCHEMA["created_at"])
-    )
+    # twint's `created_at` ends in a zone's name, which is no use, but it also gives the offset.
+    has_offset = read.has("zone") and read.cells("zone").str.contains(r"^[+-]?\d").any()
+    is_split = read.has("day") and (has_offset or read.same("day", "created_at"))
+    times = parse_times(read.times("day" if is_split else "created_at"), read.cells("id"), name)
+    if is_split and read.has("clock"):
+        times = at_time_of_day(times, read.cells("clock"), read.cells("zone"))
     if layout.site == "twitter" and times.has_nulls():
-        return times.fill_null(pl.select(time_in_id(pl.lit(read.ids("id")))).to_series())
+        times = times.fill_null(pl.select(time_in_id(pl.lit(read.ids("id")))).to_series())
     return times
 
 

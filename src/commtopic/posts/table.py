@@ -10,6 +10,7 @@ from commtopic.errors import CommtopicError
 from commtopic.posts import markup
 from commtopic.posts.columns import as_column, distinct_names
 from commtopic.posts.envelopes import unwrap
+from commtopic.posts.limits import require_short_texts
 from commtopic.posts.nesting import table_of_records
 from commtopic.posts.reading import read_table
 from commtopic.posts.schema import IS_PRIVATE, NOTES, SCHEMA
@@ -90,8 +91,7 @@ def _from_pandas(name: str, column: Any) -> pl.Series:
             return pl.Series(name, column)
         except (TypeError, ValueError, NotImplementedError, pl.exceptions.PolarsError):
             column = column.astype(object)  # Periods, intervals and the like become text.
-    values = column.where(column.notna(), None).tolist()
-    return as_column(name, [v.tolist() if hasattr(v, "tolist") else v for v in values])
+    return as_column(name, column.where(column.notna(), None).tolist())
 
 
 def _from_items(items: list[Any]) -> pl.DataFrame:
@@ -106,8 +106,9 @@ def _from_items(items: list[Any]) -> pl.DataFrame:
             items[place] = None
     if any(isinstance(item, dict) for item in items):
         return table_of_records(record for item in items for record in unwrap(item))
-    texts = as_column("text", items).cast(pl.String).to_frame()
-    found = texts.select("text", **_FROM_TEXT)
+    texts = as_column("text", items).cast(pl.String)
+    require_short_texts(texts)
+    found = texts.to_frame().select("text", **_FROM_TEXT)
     return pl.DataFrame(
         found[name]
         if name in found
