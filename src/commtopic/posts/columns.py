@@ -29,7 +29,7 @@ def as_column(name: str, values: Sequence[Any]) -> pl.Series:
     kinds = set(map(type, values)) - {type(None)}
     try:
         if not kinds or (len(kinds) == 1 and kinds <= {str, int, float, bool, date}):
-            return pl.Series(name, values)
+            return pl.Series(name, values, pl.Int64 if int in kinds else None)
         if all(kind.__name__ in ("list", "ndarray") for kind in kinds):
             import pyarrow as pa  # Many times quicker than polars at this, and slow to import.
 

@@ -13,7 +13,16 @@ _LISTS_OF_POSTS = ("statuses", "feed", "posts", "tweets", "results", "items", "r
 _FEED_COLLECTIONS = ("app.bsky.feed.post", "app.bsky.feed.repost")
 
 # The keys that show a record to be an envelope of one post.
-ENVELOPE_KEYS = ("tweet", "post", "reason", "data", "includes", "source_platform", "commit")
+ENVELOPE_KEYS = (
+    "tweet",
+    "post",
+    "reason",
+    "reply",
+    "data",
+    "includes",
+    "source_platform",
+    "commit",
+)
 
 
 def unwrap(value: Any) -> Iterator[Record]:

@@ -10,6 +10,7 @@ from typing import Any
 
 import polars as pl
 
+from commtopic.errors import CommtopicError
 from commtopic.posts.columns import as_column, batches, stack
 from commtopic.posts.envelopes import ENVELOPE_KEYS, Record, unwrap
 from commtopic.posts.fields import FIELDS, loose, paths_in
@@ -78,6 +79,8 @@ def table_of_records(records: Iterable[Record], chosen: Iterable[str] = ()) -> p
 
 def unnest(table: pl.DataFrame, chosen: Iterable[str] = ()) -> pl.DataFrame:
     """Spread out the columns that hold records, be they structs, JSON or Python's notation."""
+    if "reason.by.did" in table:
+        raise CommtopicError("this flattened feed hides who reposted; pass the feed's own records")
     chosen = tuple(chosen)
     roots = _roots(chosen)
     nested = [name for name in table.columns if loose(name) in roots and _has_records(table[name])]
@@ -85,10 +88,16 @@ def unnest(table: pl.DataFrame, chosen: Iterable[str] = ()) -> pl.DataFrame:
         return table
     context = [name for name in ("did", "kind", "source_platform") if name in table]
     rows = table.select(*nested, *context).iter_rows(named=True)
-    records = (next(unwrap({k: parse_cell(v) for k, v in row.items()}), {}) for row in rows)
-    spread = table_of_records(records, chosen)
+    spread = table_of_records(map(_post_of_row, rows), chosen)
     rest = table.drop(nested)
     return rest.with_columns(column for column in spread if column.name not in rest)
+
+
+def _post_of_row(row: Record) -> Record:
+    posts = list(unwrap({name: parse_cell(cell) for name, cell in row.items()}))
+    if len(posts) > 1:
+        raise CommtopicError("a row holds a whole page of posts; pass the pages' own records")
+    return posts[0] if posts else {}
 
 
 @lru_cache(maxsize=16)

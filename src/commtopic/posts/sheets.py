@@ -59,12 +59,8 @@ def read_workbook(
     stream: IO[bytes], name: str, chosen: Mapping[str, str], skipped: Skipped
 ) -> pl.DataFrame:
     """The sheet that has posts, or all of them if several do."""
-    book = CalamineWorkbook.from_filelike(stream, load_merged_cells=False)
-    sheets = {
-        title: [list(map(_cell_text, row)) for row in rows]
-        for title in book.sheet_names
-        if (rows := book.get_sheet_by_name(title).to_python(skip_empty_area=False))
-    }
+    book = CalamineWorkbook.from_filelike(stream)
+    sheets = {title: rows for title in book.sheet_names if (rows := _sheet_rows(book, title))}
     fits = {
         title: max(fit(row, chosen)[:2] for row in rows[:_TOP_ROWS])
         for title, rows in sheets.items()
@@ -73,6 +69,11 @@ def read_workbook(
     for title in [title for title in sheets if title not in best]:
         log.warning("%s: passed over the sheet %r", name, title)
     return stack([_table_of_rows(enumerate(sheets[title], 1), chosen, skipped) for title in best])
+
+
+def _sheet_rows(book: CalamineWorkbook, title: str) -> list[list[str]]:
+    sheet = book.get_sheet_by_name(title, load_merged_cells=False)
+    return [list(map(_cell_text, row)) for row in sheet.to_python(skip_empty_area=False)]
 
 
 def _cell_text(cell: Any) -> str:
