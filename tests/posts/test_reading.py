@@ -272,3 +272,8 @@ def test_a_damaged_file_is_read_or_refused_with_our_own_error(tmp_path_factory, 
     path.write_bytes(content[:cut] + junk + content[cut + 9 :])
     with suppress(CommtopicError):
         read_posts(path)
+
+
+def test_nesting_within_the_limit_is_read(save):
+    path = save('{"text": "a", "more":' + '{"a":' * 500 + "1" + "}" * 501, "posts.jsonl")
+    assert read_table(path)["text"].to_list() == ["a"]

@@ -6,6 +6,7 @@ import re
 import polars as pl
 
 _ENTITIES = {"&amp;": "&", "&lt;": "<", "&gt;": ">", "&quot;": '"', "&#39;": "'"}
+_BACKSLASHES = {r"\n": "\n", r"\r": ""}
 _R_ESCAPES = re.compile(r"(?:<ed><U\+00[AB]\w><U\+00[89AB]\w>){2}|(?:<U\+[0-9A-F]{4,8}>)+")
 
 _HANDLE = r"[\w-]+\.bsky\.social|[a-z0-9_]+(?:@[\w-]+(?:\.[\w-]+)+)?"
@@ -22,8 +23,8 @@ def plain_text(text: pl.Series, markup: str) -> pl.Series:
         text = text.str.replace_all(r"(?i)<br\s*/?>|</(p|li|blockquote|h\d)>", "\n")
         text = text.str.replace_all(r"</?[a-zA-Z][^<>]*>", "")
         return pl.Series([t and html.unescape(t).strip() for t in text], dtype=pl.String)
-    escapes = _ENTITIES | ({r"\n": "\n", r"\r": ""} if markup == "backslashes" else {})
-    return text.str.replace_many(escapes)
+    escapes = _ENTITIES | {"\r\n": "\n"} | (_BACKSLASHES if markup == "backslashes" else {})
+    return decode_r_escapes(text).str.replace_many(escapes)
 
 
 def decode_r_escapes(cells: pl.Series) -> pl.Series:
