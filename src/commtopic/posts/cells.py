@@ -10,7 +10,7 @@ from commtopic.posts.columns import as_column, as_strings
 from commtopic.posts.ids import exact_ids
 from commtopic.posts.nesting import names_in, parse_cell
 
-MISSING = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "None", "NULL", "null"]
+MISSING = ["", "-", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "None", "NULL", "null"]
 # Bluesky gives this handle to every account whose own cannot be verified.
 MISSING += ["handle.invalid"]
 

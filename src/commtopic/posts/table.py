@@ -17,6 +17,8 @@ from commtopic.posts.schema import IS_PRIVATE, NOTES, SCHEMA
 from commtopic.posts.standard import name_accounts, standardise
 from commtopic.progress import log
 
+__all__ = ["SCHEMA", "Tweets", "as_posts", "as_table"]
+
 
 class Table(Protocol):
     """A pandas, polars or Arrow table."""
