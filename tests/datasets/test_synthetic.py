@@ -5,7 +5,8 @@ from sklearn.metrics import normalized_mutual_info_score
 from commtopic import CommtopicError
 from commtopic.datasets import make_tweets
 from commtopic.pooling.communities import find_communities
-from commtopic.posts.table import SCHEMA, as_posts
+from commtopic.posts.schema import SCHEMA
+from commtopic.posts.table import as_posts
 
 
 @pytest.fixture(scope="module")
