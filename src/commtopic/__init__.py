@@ -7,14 +7,27 @@ from commtopic.errors import CommtopicError
 
 if TYPE_CHECKING:
     from commtopic import datasets
+    from commtopic.evaluation.comparison import Comparison, compare
     from commtopic.models.community import CommunityTopic
+    from commtopic.models.lda import PooledLDA
     from commtopic.posts.reading import read_posts
 
-__all__ = ["CommtopicError", "CommunityTopic", "datasets", "read_posts"]
+__all__ = [
+    "CommtopicError",
+    "CommunityTopic",
+    "Comparison",
+    "PooledLDA",
+    "compare",
+    "datasets",
+    "read_posts",
+]
 
 # Loaded on first use, so that `import commtopic` and `--help` are instant.
 _HOMES = {
     "CommunityTopic": "commtopic.models.community",
+    "Comparison": "commtopic.evaluation.comparison",
+    "PooledLDA": "commtopic.models.lda",
+    "compare": "commtopic.evaluation.comparison",
     "read_posts": "commtopic.posts.reading",
 }
 

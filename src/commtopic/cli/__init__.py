@@ -5,6 +5,7 @@ import sys
 import typer
 
 from commtopic.cli.cache import cache
+from commtopic.cli.compare import compare
 from commtopic.cli.fit import demo, fit
 from commtopic.cli.inspect import inspect
 from commtopic.errors import CommtopicError
@@ -15,7 +16,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (demo, fit, inspect, cache):
+for command in (demo, fit, compare, inspect, cache):
     app.command()(command)
 
 

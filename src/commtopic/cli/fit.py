@@ -7,7 +7,7 @@ import typer
 
 from commtopic.cli.output import OutputFolder
 from commtopic.cli.reading import Columns, Files, Since, Until, Where, read_files
-from commtopic.errors import CommtopicError
+from commtopic.errors import CommtopicError, require_choice
 
 if TYPE_CHECKING:
     import polars as pl
@@ -16,18 +16,30 @@ if TYPE_CHECKING:
 
 Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder for the results.")]
 Quiet = Annotated[bool, typer.Option("--quiet", help="Show no log and no progress bars.")]
+Language = Annotated[
+    list[str] | None, typer.Option(help="A language of the posts. By default they decide.")
+]
+EmbeddingModel = Annotated[
+    str | None, typer.Option(metavar="NAME", help="A sentence-transformers model.")
+]
+Device = Annotated[str | None, typer.Option(help="cpu, cuda, mps. By default the best.")]
 
 
 def fit(
     files: Files,
     out: Out,
+    kind: Annotated[
+        str, typer.Option("--model", help="bert for CommunityTopic, or lda for PooledLDA.")
+    ] = "bert",
     threshold: Annotated[
         str,
         typer.Option(
             metavar="COSINE", help="Merge topics whose words are more alike than this, or 'none'."
         ),
     ] = "0.5",
-    topics: Annotated[int | None, typer.Option(min=1, help="Merge down to this many.")] = None,
+    topics: Annotated[
+        int | None, typer.Option(min=1, help="Merge down to this many. For LDA, 10 by default.")
+    ] = None,
     pooling: Annotated[
         str,
         typer.Option(help="community, author, hashtag, conversation, network or unpooled."),
@@ -35,13 +47,9 @@ def fit(
     min_topic_size: Annotated[
         int | None, typer.Option(min=2, help="The fewest distinct texts in a cluster.")
     ] = None,
-    language: Annotated[
-        list[str] | None, typer.Option(help="A language of the posts. By default they decide.")
-    ] = None,
-    embedding_model: Annotated[
-        str | None, typer.Option(metavar="NAME", help="A sentence-transformers model.")
-    ] = None,
-    device: Annotated[str | None, typer.Option(help="cpu, cuda, mps. By default the best.")] = None,
+    language: Language = None,
+    embedding_model: EmbeddingModel = None,
+    device: Device = None,
     seed: Annotated[int, typer.Option(min=0, help="The seed of every random choice.")] = 0,
     quiet: Quiet = False,
     columns: Columns = None,
@@ -54,16 +62,26 @@ def fit(
     from commtopic.models.community import CommunityTopic
     from commtopic.progress import reporting
 
-    model = CommunityTopic(
-        similarity_threshold_merging=_parse_threshold(threshold),
-        nr_topics=topics,
-        pooling=pooling,
-        min_topic_size=min_topic_size,
-        language=language[0] if language and len(language) == 1 else language or None,
-        embedding_model=embedding_model,
-        device=device,
-        random_state=seed,
-    )
+    require_choice("--model", kind, ("bert", "lda"))
+    model: TopicModel
+    if kind == "lda":
+        from commtopic.models.lda import PooledLDA
+
+        if threshold != "0.5" or min_topic_size or embedding_model or device:
+            raise CommtopicError(
+                "LDA takes no --threshold, --min-topic-size, --embedding-model or --device; "
+                "leave them out, or use --model bert"
+            )
+        model = PooledLDA(nr_topics=topics) if topics else PooledLDA()
+    else:
+        model = CommunityTopic(
+            similarity_threshold_merging=_parse_threshold(threshold),
+            nr_topics=topics,
+            min_topic_size=min_topic_size,
+            embedding_model=embedding_model,
+            device=device,
+        )
+    model.set_params(pooling=pooling, language=one_or_several(language), random_state=seed)
     output = OutputFolder(out, FIT_FILES, files)
     with reporting(not quiet):
         _run(model, read_files(files, columns, where, since, until), output)
@@ -86,6 +104,10 @@ def demo(
     with reporting(True):
         log.info(f"Making {posts:,} synthetic tweets")
         _run(CommunityTopic(), as_table(make_tweets(posts)), output)
+
+
+def one_or_several(languages: Language) -> str | list[str] | None:
+    return languages[0] if languages and len(languages) == 1 else languages or None
 
 
 def _run(model: "TopicModel", posts: "pl.DataFrame", output: OutputFolder | None) -> None:

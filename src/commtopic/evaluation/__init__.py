@@ -1,0 +1,1 @@
+"""Scoring topic models, and comparing them on the user's posts."""

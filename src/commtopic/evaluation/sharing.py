@@ -1,0 +1,94 @@
+"""Work that the models of a comparison share. It is done once, and each is charged in full."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from time import perf_counter
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from commtopic.arrays import Floats, rows_at
+from commtopic.embedding.cache import read_cached
+from commtopic.embedding.embed import embed
+from commtopic.embedding.encoders import ENGLISH_MODEL, MULTILINGUAL_MODEL, Encoder, choose_encoder
+from commtopic.evaluation.trial import Trial
+from commtopic.posts.corpus import Corpus
+from commtopic.posts.language import is_english
+from commtopic.posts.words import WordCounts
+
+T = TypeVar("T")
+
+_TIMED_SAMPLE = 1000
+
+
+@dataclass(frozen=True)
+class Timed(Generic[T]):
+    value: T
+    seconds: float
+
+
+def timed(work: Callable[[], T]) -> Timed[T]:
+    start = perf_counter()
+    return Timed(work(), perf_counter() - start)
+
+
+@dataclass(frozen=True)
+class Embedded:
+    vectors: Floats
+    """A row for each post, the training posts first."""
+    seconds: float
+    estimated: bool
+    """Whether the seconds come from a sample, because the cache held some of the vectors."""
+    encoder: str
+
+
+class SharedWork:
+    """The training and the test posts are separate corpora, so nothing passes between them."""
+
+    def __init__(self, trial: Trial) -> None:
+        self.train, self.test = Corpus(trial.train), Corpus(trial.test)
+        self.cleaning_seconds = timed(lambda: (self.train.texts, self.test.cleaned)).seconds
+        self._done: dict[Hashable, Any] = {}
+
+    def words(self, language: Any, n_gram_range: tuple[int, int] = (1, 1)) -> Timed[WordCounts]:
+        """The training words, which the corpus now keeps, and the time to find and count them."""
+        found = self._once(repr(language), lambda: timed(lambda: self.train.languages(language)))
+        counted = self._once(
+            (*found.value, *n_gram_range),
+            lambda: timed(lambda: self.train.word_counts(found.value, n_gram_range)),
+        )
+        return Timed(counted.value, found.seconds + counted.seconds)
+
+    def embeddings(self, model: Any, device: str | None, language: Any) -> Embedded:
+        """The posts' embeddings by `model`, or by the default for the training posts' language."""
+        ours = model is None
+        if ours:
+            english = language != "multilingual" and is_english(self.train.languages(language))
+            model = ENGLISH_MODEL if english else MULTILINGUAL_MODEL
+        key = (model if isinstance(model, str) else id(model), device, ours)
+        return self._once(key, lambda: self._embed(choose_encoder(model, device, ours=ours)))
+
+    def _embed(self, encoder: Encoder) -> Embedded:
+        known, new = self.train.texts, self.test.cleaned["clean"]
+        readable = (new != "").to_numpy()
+        texts = [*known.clean, *new.filter(readable)]
+        of_post = np.append(
+            known.of_post, np.where(readable, len(known) + readable.cumsum() - 1, -1)
+        )
+
+        cached = bool(read_cached(encoder.cache_key, texts))
+        vectors = timed(lambda: embed(texts, encoder))
+        seconds = _seconds_to_embed(sorted(set(texts)), encoder) if cached else vectors.seconds
+        return Embedded(rows_at(vectors.value, of_post), seconds, cached, encoder.description)
+
+    def _once(self, key: Hashable, work: Callable[[], T]) -> T:
+        if key not in self._done:
+            self._done[key] = work()
+        return self._done[key]
+
+
+def _seconds_to_embed(texts: list[str], encoder: Encoder) -> float:
+    """A warm cache must not make a model look quick, so time an even sample and scale it up."""
+    sample = texts[:: len(texts) // _TIMED_SAMPLE + 1]
+    seconds = timed(lambda: (encoder.fits(sample), encoder.encode(sample))).seconds
+    return seconds * sum(map(len, texts)) / sum(map(len, sample))
