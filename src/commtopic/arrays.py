@@ -13,7 +13,7 @@ Bools = NDArray[np.bool_]
 
 def unit_rows(vectors: Floats) -> Floats:
     """Scale each row to length 1. A row of zeros stays as it is."""
-    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+    lengths = np.sqrt(row_dots(vectors, vectors))
     return vectors / np.where(lengths > 0, lengths, 1)[:, None]
 
 
@@ -34,3 +34,21 @@ def look_up(table: Ints, keys: Ints) -> Ints:
 def rows_at(table: Floats, keys: Ints) -> Floats:
     """`table[keys]`, where the key -1 gives zeros."""
     return np.concatenate([table, np.zeros((1, *table.shape[1:]), dtype=table.dtype)])[keys]
+
+
+def links(rows: Ints, columns: Ints, shape: tuple[int, int]) -> sparse.csr_array:
+    """A matrix with 1 at each (row, column). A pair with -1 on either side is left out."""
+    known = (rows >= 0) & (columns >= 0)
+    ones = np.ones(np.count_nonzero(known), dtype=np.float32)
+    return sparse.csr_array((ones, (rows[known], columns[known])), shape=shape).sign()
+
+
+def averaging(matrix: sparse.csr_array, prior: float = 0) -> sparse.csr_array:
+    """The matrix that averages where this one sums, as if each row had `prior` more zeros."""
+    totals = (matrix.sum(axis=1) + prior).astype(np.float32)
+    return sparse.diags_array(1 / np.where(totals > 0, totals, 1)) @ matrix.astype(np.float32)
+
+
+def row_dots(one: Floats, other: Floats) -> Floats:
+    """The dot product of each row of one array with the same row of the other."""
+    return np.einsum("ij,ij->i", one, other)

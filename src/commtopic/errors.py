@@ -1,6 +1,6 @@
 """The error for problems that the user can put right."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sized
 from numbers import Integral
 
 
@@ -18,3 +18,13 @@ def require_count(setting: str, value: object, least: int = 1) -> None:
     """Refuse a setting that is not a whole number of at least `least`."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise CommtopicError(f"{setting} is {value!r}; use a whole number of at least {least}")
+
+
+def require_one_each(setting: str, values: object, n: int, thing: str) -> None:
+    """Refuse values that are not one for each of `n` things."""
+    count = len(values) if isinstance(values, Sized) and not isinstance(values, str) else 0
+    if count != n:
+        raise CommtopicError(
+            f"{setting} has {count:,} rows but there are {n:,} {thing}s; "
+            f"pass one row for each {thing}"
+        )

@@ -8,6 +8,7 @@ from commtopic.cli.cache import cache
 from commtopic.cli.compare import compare
 from commtopic.cli.fit import demo, fit
 from commtopic.cli.inspect import inspect
+from commtopic.cli.transform import transform
 from commtopic.errors import CommtopicError
 
 app = typer.Typer(
@@ -16,7 +17,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (demo, fit, compare, inspect, cache):
+for command in (demo, fit, transform, compare, inspect, cache):
     app.command()(command)
 
 

@@ -58,7 +58,7 @@ def fit(
     until: Until = None,
 ) -> None:
     """Find the topics in files of posts."""
-    from commtopic.cli.results import FIT_FILES
+    from commtopic.cli.results import fit_folder
     from commtopic.models.community import CommunityTopic
     from commtopic.progress import reporting
 
@@ -82,7 +82,7 @@ def fit(
             device=device,
         )
     model.set_params(pooling=pooling, language=one_or_several(language), random_state=seed)
-    output = OutputFolder(out, FIT_FILES, files)
+    output = fit_folder(out, files)
     with reporting(not quiet):
         _run(model, read_files(files, columns, where, since, until), output)
 
@@ -94,13 +94,13 @@ def demo(
     posts: Annotated[int, typer.Option(min=100, help="How many tweets to make.")] = 3000,
 ) -> None:
     """Find the topics in built-in synthetic tweets."""
-    from commtopic.cli.results import FIT_FILES
+    from commtopic.cli.results import fit_folder
     from commtopic.datasets import make_tweets
     from commtopic.models.community import CommunityTopic
     from commtopic.posts.table import as_table
     from commtopic.progress import log, reporting
 
-    output = OutputFolder(out, FIT_FILES) if out else None
+    output = fit_folder(out) if out else None
     with reporting(True):
         log.info(f"Making {posts:,} synthetic tweets")
         _run(CommunityTopic(), as_table(make_tweets(posts)), output)
@@ -111,15 +111,16 @@ def one_or_several(languages: Language) -> str | list[str] | None:
 
 
 def _run(model: "TopicModel", posts: "pl.DataFrame", output: OutputFolder | None) -> None:
-    from commtopic.cli.results import show_topics, write_fit
+    from commtopic.cli.results import MODEL_FOLDER, show_topics, write_fit
     from commtopic.progress import log
 
     model.fit(posts)
     if output:
         with output.writing() as folder:
             write_fit(model, posts, folder)
+            model.save(output.folder / MODEL_FOLDER)
         log.info(f"Wrote the results to {output.folder}")
-    show_topics(model)
+    show_topics(model, model.topics_)
 
 
 def _parse_threshold(text: str) -> float | None:

@@ -1,6 +1,5 @@
 """A folder of results, in which a command replaces only what a command wrote."""
 
-import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,8 +27,6 @@ class OutputFolder:
             ours = sorted({*self._written_before(), *self._names})
             (self.folder / _MANIFEST).write_text("\n".join(ours))
             for name in self._names:
-                if (self.folder / name).is_dir():
-                    shutil.rmtree(self.folder / name)
                 Path(temporary, name).replace(self.folder / name)
 
     def _check(self) -> None:

@@ -3,17 +3,27 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 from rich.console import Console
 from rich.table import Column, Table
 
+from commtopic.cli.output import OutputFolder
 from commtopic.models.base import TopicModel
+from commtopic.models.storage import check_destination
 from commtopic.progress import log, printable
 from commtopic.report.spreadsheet import write_csv
 
 POST_FILES = ("posts.csv", "posts.parquet")
-FIT_FILES = ("topics.csv", "representatives.csv", *POST_FILES)
+MODEL_FOLDER = "model"
+_FIT_FILES = ("topics.csv", "representatives.csv", *POST_FILES)
 _TOPICS_SHOWN = 20
+
+
+def fit_folder(out: Path, inputs: Sequence[Path] = ()) -> OutputFolder:
+    output = OutputFolder(out, _FIT_FILES, inputs)
+    check_destination(out / MODEL_FOLDER)
+    return output
 
 
 def write_fit(model: TopicModel, posts: pl.DataFrame, folder: Path) -> None:
@@ -35,10 +45,13 @@ def write_posts(posts: pl.DataFrame, topics: Sequence[int], folder: Path) -> Non
     posts.write_parquet(folder / "posts.parquet")
 
 
-def show_topics(model: TopicModel) -> None:
-    """Print the largest topics, each with its words and its best representative."""
+def show_topics(model: TopicModel, of_post: Sequence[int]) -> None:
+    """Print the topics with most of these posts, each with its words and a representative."""
     info = model.get_topic_info()
-    topics = info[info["Topic"] >= 0]
+    info["Count"] = np.bincount(np.add(of_post, 1), minlength=len(info) + 1)[info["Topic"] + 1]
+    topics = info.query("Topic >= 0 and Count > 0").sort_values(
+        "Count", ascending=False, kind="stable"
+    )
     table = Table(
         Column("Topic", justify="right"),
         Column("Posts", justify="right"),
@@ -60,5 +73,5 @@ def show_topics(model: TopicModel) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     console.print(table)
     shown = f" ({_TOPICS_SHOWN} shown)" if len(topics) > _TOPICS_SHOWN else ""
-    left_out = 1 - topics["Count"].sum() / info["Count"].sum()
+    left_out = 1 - topics["Count"].sum() / len(of_post)
     console.print(f"\n{len(topics):,} topics{shown}; {left_out:.1%} of the posts are in none.")

@@ -7,7 +7,7 @@ import numpy as np
 from commtopic.arrays import Floats, grouping, unit_rows
 from commtopic.embedding.cache import read_cached, write_cached
 from commtopic.embedding.encoders import Encoder
-from commtopic.errors import CommtopicError
+from commtopic.errors import CommtopicError, require_one_each
 from commtopic.progress import log, stage
 
 _BATCH = 2048
@@ -40,11 +40,7 @@ def checked_embeddings(embeddings: object, n_posts: int) -> Floats:
         raise CommtopicError(f"embeddings must be a dense array of numbers ({error})") from error
     if vectors.ndim != 2 or vectors.shape[1] < 2:
         raise CommtopicError(f"embeddings has shape {vectors.shape}; pass (posts, dimensions)")
-    if len(vectors) != n_posts:
-        raise CommtopicError(
-            f"embeddings has {len(vectors):,} rows but there are {n_posts:,} posts; "
-            "pass one row for each post"
-        )
+    require_one_each("embeddings", vectors, n_posts, "post")
     if (broken := np.flatnonzero(~np.isfinite(vectors).all(axis=1))).size:
         raise CommtopicError(f"embeddings has NaN or infinity in row {broken[0]}; embed it again")
     return vectors

@@ -3,12 +3,15 @@
 import ctypes
 import sys
 from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 
 from commtopic.arrays import Floats
 from commtopic.errors import CommtopicError
+from commtopic.posts.language import Languages, is_english
 
 ENGLISH_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -51,20 +54,42 @@ class ForeignEncoder:
         return np.asarray(self._method(list(texts)))
 
 
+def is_our_model(model: object) -> bool:
+    """Whether this names one of the two default models, with or without their publisher."""
+    names = (ENGLISH_MODEL, MULTILINGUAL_MODEL)
+    return isinstance(model, str) and (model in names or f"sentence-transformers/{model}" in names)
+
+
+def default_model(language: object, languages: Languages) -> str:
+    """Our model for the user's `language` setting and the corpus's languages."""
+    english = is_english(languages) and language != "multilingual"
+    return ENGLISH_MODEL if english else MULTILINGUAL_MODEL
+
+
 def choose_encoder(model: Any, device: str | None, *, ours: bool) -> Encoder:
-    """Load `model`, a name or an object. `ours` says that it is one of our defaults."""
-    if ours and model == ENGLISH_MODEL and resolve_device(device) == "cpu":
+    """Load `model`, a name or an object. `ours` says that we chose it, not the user."""
+    if isinstance(model, str | Path):
+        # A folder's model may be trained further between two calls.
+        load = _by_name.__wrapped__ if Path(model).exists() else _by_name
+        return load(str(model), resolve_device(device), ours)
+    # Nobody holds a SentenceTransformer without having imported it, and the import takes seconds.
+    library = sys.modules.get("sentence_transformers")
+    if library and isinstance(model, library.SentenceTransformer):
+        from commtopic.embedding.transformer import TransformerEncoder
+
+        return TransformerEncoder(model, device and resolve_device(device))
+    return ForeignEncoder(model)
+
+
+@lru_cache(maxsize=2)
+def _by_name(name: str, device: str, ours: bool) -> Encoder:
+    if ours and name == ENGLISH_MODEL and device == "cpu":
         from commtopic.embedding.quantized import QuantizedEncoder
 
         return QuantizedEncoder()
-    # Nobody holds a SentenceTransformer without having imported it, and the import takes seconds.
-    library = sys.modules.get("sentence_transformers")
-    if isinstance(model, str) or (library and isinstance(model, library.SentenceTransformer)):
-        from commtopic.embedding.transformer import TransformerEncoder
+    from commtopic.embedding.transformer import TransformerEncoder
 
-        keeps_its_device = device is None and not isinstance(model, str)
-        return TransformerEncoder(model, None if keeps_its_device else resolve_device(device))
-    return ForeignEncoder(model)
+    return TransformerEncoder(name, device)
 
 
 def resolve_device(device: str | None) -> str:

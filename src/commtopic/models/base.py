@@ -1,59 +1,50 @@
 """The contract that every topic model meets. Evaluation and reports use nothing else."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from itertools import islice
-from numbers import Integral
-from typing import Any, Self
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any, ClassVar, Self
 
-import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from commtopic.arrays import Floats, Ints, look_up
-from commtopic.errors import CommtopicError, require_count
+from commtopic.arrays import Floats
+from commtopic.errors import CommtopicError, require_count, require_one_each
+from commtopic.models import saving
+from commtopic.models.found import Topics
+from commtopic.pooling.communities import Partition, communities_of
 from commtopic.posts.corpus import Corpus, as_corpus
 from commtopic.posts.table import Tweets
-from commtopic.topics.ctfidf import TopicWords, topic_name
-from commtopic.topics.representatives import Quote, Quotes
+from commtopic.posts.words import WordCounts
+from commtopic.topics.ctfidf import TopicWords
+from commtopic.topics.trends import periods, topics_by_group
+from commtopic.topics.voices import Voices
 
-NO_TOPIC = "-1_no_topic"
-_QUOTE_COLUMNS = ["Topic", "Rank", "Row", "Id", "Author", "Text", "Copies", "Exemplar"]
+_DEFAULT_BINS = 20
 
 
 class NotFitted(CommtopicError, NotFittedError):
     """A model was asked for topics before `fit`."""
 
 
-@dataclass(frozen=True)
-class Topics:
-    """What a model found. A topic is one or more clusters; without merging, exactly one."""
-
-    cluster_of_post: Ints
-    of_cluster: Ints
-    words: list[TopicWords]
-    quotes: Quotes
-
-    def __len__(self) -> int:
-        return len(self.words)
-
-    @property
-    def of_post(self) -> Ints:
-        return look_up(self.of_cluster, self.cluster_of_post)
-
-    def clusters(self, topic: int) -> Ints:
-        return np.flatnonzero(self.of_cluster == topic)
-
-    def representatives(self, topic: int, n: int) -> list[Quote]:
-        return list(islice(self.quotes.representatives(self.clusters(topic)), n))
-
-
 class TopicModel(BaseEstimator, ABC):
-    """A model's `fit` ends in `_set_topics`; the ways to look at topics are written here, once."""
+    """A model's `fit` ends in `_set_topics`; the ways to look at topics are written here, once.
+
+    Where a method takes `docs`, they are the posts given to `fit`. Only a loaded model needs them.
+    """
 
     topics_: list[int]
     """A topic for each post given to `fit`, in their order; -1 is none."""
+    communities: Partition | None
+    language: str | Sequence[str] | None
+    random_state: int
+
+    _SAVED: ClassVar[tuple[str, ...]]
+    """The fitted attributes that `save` keeps, besides the topics."""
+    _corpus: Corpus | None = None
 
     @abstractmethod
     def fit(self, tweets: Tweets | Corpus) -> Self:
@@ -72,23 +63,24 @@ class TopicModel(BaseEstimator, ABC):
 
     def get_topic(self, topic: int) -> TopicWords:
         """A topic's top words, each with its score. -1 has none."""
-        return list(self._topics.words[topic]) if self._checked(topic) >= 0 else []
+        return self._topics.words_of(self._topics.checked(topic))
+
+    def get_topics(self) -> dict[int, TopicWords]:
+        """Every topic's top words."""
+        return {topic: self._topics.words_of(topic) for topic in self._topics.sizes()}
 
     def get_topic_info(self, topic: int | None = None) -> pd.DataFrame:
-        """A row for each topic, or for one: Topic, Count, Name, Representation and
-        Representative_Docs. The row of -1 comes first, where any post has no topic."""
-        counts = np.bincount(self._topics.of_post + 1, minlength=len(self._topics) + 1)
-        every = range(-1 if counts[0] else 0, len(self._topics))
-        return pd.DataFrame(
-            {
-                "Topic": t,
-                "Count": counts[t + 1],
-                "Name": topic_name(t, self.get_topic(t)) if t >= 0 else NO_TOPIC,
-                "Representation": [word for word, _ in self.get_topic(t)],
-                "Representative_Docs": [q["Text"] for q in self._topics.representatives(t, 3)],
-            }
-            for t in (every if topic is None else [self._checked(topic)])
-        )
+        """Each topic's Count, Name, Representation and Representative_Docs, or one topic's."""
+        found = self._topics
+        return found.info_table(found.sizes() if topic is None else [found.checked(topic)])
+
+    def get_topic_freq(self, topic: int | None = None) -> pd.DataFrame | int:
+        """Topic and Count, largest first; or the number of posts in one topic."""
+        sizes = self._topics.sizes()
+        if topic is not None:
+            return sizes.get(self._topics.checked(topic), 0)
+        table = pd.DataFrame(sizes.items(), columns=["Topic", "Count"])
+        return table.sort_values("Count", ascending=False, kind="stable")
 
     def get_representative_tweets(self, topic: int | None = None, n: int = 5) -> pd.DataFrame:
         """Up to `n` posts that stand for each topic, or for one; best first, no two alike.
@@ -97,22 +89,98 @@ class TopicModel(BaseEstimator, ABC):
         where only its retweets were collected, and `Copies` counts the posts with that text.
         """
         require_count("n", n)
-        rows = [
-            {"Topic": t, "Rank": rank, **quote}
-            for t in (range(len(self._topics)) if topic is None else [self._checked(topic)])
-            for rank, quote in enumerate(self._topics.representatives(t, n), start=1)
-        ]
-        return pd.DataFrame(rows, columns=_QUOTE_COLUMNS)
+        found = self._topics
+        return found.quote_table(range(len(found)) if topic is None else [found.checked(topic)], n)
 
-    def get_document_info(self, tweets: Tweets | None = None) -> pd.DataFrame:
-        """A row for each post given to `fit`: its Document, and its topic's number and words."""
-        n_posts = len(self._topics.cluster_of_post)
-        corpus = self._fitted_posts(tweets)
-        info = self.get_topic_info().drop(columns="Count")
-        info["Top_n_words"] = info["Representation"].map(" - ".join)
-        posts = pd.DataFrame({"Document": corpus.posts["text"].to_pandas(), "Topic": self.topics_})
-        quoted = np.isin(np.arange(n_posts), self.get_representative_tweets(n=3)["Row"])
-        return posts.merge(info, on="Topic", how="left").assign(Representative_document=quoted)
+    def get_representative_docs(self, topic: int | None = None) -> dict[int, list[str]] | list[str]:
+        """The texts of each topic's three best representatives, or of one topic's."""
+        found = self._topics
+        if topic is not None:
+            return found.representative_texts(found.checked(topic))
+        return {number: found.representative_texts(number) for number in found.sizes()}
+
+    def get_document_info(self, docs: Tweets | None = None) -> pd.DataFrame:
+        """A row for each post: its Document, and its topic's number, name and words."""
+        return self._topics.post_table(self._fitted_posts(docs).posts["text"].to_pandas())
+
+    def set_topic_labels(self, topic_labels: Sequence[str] | Mapping[int, str]) -> None:
+        """Name topics yourself: some by number, or all in the order of `get_topic_info`."""
+        found = self._topics
+        if not isinstance(topic_labels, Mapping):
+            require_one_each("topic_labels", topic_labels, len(found.sizes()), "topic")
+            topic_labels = dict(zip(found.sizes(), topic_labels, strict=True))
+        labels = {found.checked(topic): str(label) for topic, label in topic_labels.items()}
+        self._set_topics(replace(found, labels=found.labels | labels))
+
+    @property
+    def custom_labels_(self) -> list[str] | None:
+        found = self._topics
+        return [found.label(topic) for topic in found.sizes()] if found.labels else None
+
+    def topics_over_time(
+        self,
+        docs: Tweets | None = None,
+        timestamps: Any = None,
+        *,
+        nr_bins: int | None = None,
+        datetime_format: str | None = None,
+        global_tuning: bool = True,
+    ) -> pd.DataFrame:
+        """Topic, Words, Frequency and Timestamp; by default over the posts' dates, in 20 bins."""
+        corpus = self._fitted_posts(docs)
+        if timestamps is None:
+            timestamps, nr_bins = corpus.posts["created_at"].to_pandas(), nr_bins or _DEFAULT_BINS
+        require_one_each("timestamps", timestamps, len(corpus), "post")
+        return self._by_group(corpus, periods(timestamps, nr_bins, datetime_format), global_tuning)
+
+    def topics_per_class(
+        self, docs: Tweets | None = None, classes: Any = None, global_tuning: bool = True
+    ) -> pd.DataFrame:
+        """Topic, Words, Frequency and Class, from a class for each post."""
+        corpus = self._fitted_posts(docs)
+        require_one_each("classes", classes, len(corpus), "post")
+        return self._by_group(corpus, pd.Series(classes, name="Class"), global_tuning)
+
+    def get_community_info(self, docs: Tweets | None = None) -> pd.DataFrame:
+        """Each community's Size in accounts, Count of posts, Central_accounts and Main_topics."""
+        return self._voices(docs).community_info()
+
+    def topics_per_community(self, docs: Tweets | None = None) -> pd.DataFrame:
+        """Topics × communities, in posts. Community -1 is the accounts that stand alone."""
+        return self._voices(docs).topics_per_community()
+
+    def get_topic_voices(self, docs: Tweets | None = None) -> pd.DataFrame:
+        """Who writes each topic, who is retweeted, who only amplifies, and what carries it."""
+        return self._voices(docs).topic_voices()
+
+    def get_retweet_graph(self, docs: Tweets | None = None) -> Any:
+        """The retweet graph for networkx, with each account's `community` and main `topic`."""
+        return self._voices(docs).graph()
+
+    def write_gexf(self, path: str | PathLike[str], docs: Tweets | None = None) -> None:
+        """Write the retweet graph for Gephi."""
+        from networkx import write_gexf
+
+        write_gexf(self.get_retweet_graph(docs), Path(path))
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Save to a new folder, or over a saved model, in one step that cannot half happen."""
+        fitted = {name: getattr(self, name) for name in ("_topics", *self._SAVED)}
+        saving.save(Path(path), type(self).__name__, self.get_params(deep=False), fitted)
+
+    @classmethod
+    def load(cls, path: str | PathLike[str], **settings: Any) -> Self:
+        """Open a saved model; this runs none of its author's code.
+
+        `settings` are those that are not saved, such as `embedding_model` and `device`.
+        """
+        model, fitted = saving.load(Path(path), cls, cls._SAVED)
+        model._set_topics(fitted.pop("_topics"))
+        vars(model).update(fitted)
+        return model.set_params(**settings)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_found")
 
     def _set_topics(self, topics: Topics) -> None:
         self._found = topics
@@ -120,16 +188,13 @@ class TopicModel(BaseEstimator, ABC):
 
     @property
     def _topics(self) -> Topics:
-        if not hasattr(self, "_found"):
+        if not self.__sklearn_is_fitted__():
             raise NotFitted(f"this {type(self).__name__} has no topics yet; call fit first")
         return self._found
 
-    _corpus: Corpus | None = None
-    """The posts given to `fit`. A saved model does not keep them."""
-
-    def _fitted_posts(self, tweets: Tweets | None) -> Corpus:
+    def _fitted_posts(self, docs: Tweets | None) -> Corpus:
         n_posts = len(self._topics.cluster_of_post)
-        corpus = self._corpus if tweets is None else as_corpus(tweets)
+        corpus = self._corpus if docs is None else as_corpus(docs)
         if corpus is None:
             raise CommtopicError("a saved model keeps no posts; pass those that it was fitted on")
         if len(corpus) != n_posts:
@@ -137,11 +202,19 @@ class TopicModel(BaseEstimator, ABC):
                 f"got {len(corpus):,} posts but the model was fitted on {n_posts:,}; "
                 "pass the same posts, or use transform for new ones"
             )
-        return corpus
+        # BERTopic's users pass the texts again, and those in hand have their authors and dates.
+        kept = self._corpus
+        return kept if kept and kept.posts["text"].equals(corpus.posts["text"]) else corpus
 
-    def _checked(self, topic: Any) -> int:
-        if not isinstance(topic, Integral) or not -1 <= int(topic) < len(self._topics):
-            raise CommtopicError(
-                f"there is no topic {topic!r}; the topics are 0 to {len(self._topics) - 1}"
-            )
-        return int(topic)
+    def _count_words(self, corpus: Corpus) -> WordCounts:
+        return corpus.word_counts(corpus.languages(self.language))
+
+    def _by_group(self, corpus: Corpus, groups: pd.Series, global_tuning: bool) -> pd.DataFrame:
+        topics, words = self._topics.of_post, self._count_words(corpus)
+        return topics_by_group(topics, groups, corpus.texts.of_post, words, global_tuning)
+
+    def _voices(self, docs: Tweets | None) -> Voices:
+        corpus = self._fitted_posts(docs) if docs is None else as_corpus(docs)
+        require_one_each("docs", corpus, len(self._topics.cluster_of_post), "fitted post")
+        communities = communities_of(corpus.posts, self.communities, self.random_state)
+        return Voices(corpus, self._topics.of_post, communities)

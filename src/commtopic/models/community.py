@@ -1,29 +1,40 @@
 """CommunityTopic: BERTopic's pipeline on community-pooled embeddings."""
 
 from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from commtopic.arrays import Floats, Ints, grouping, look_up, rows_at, unit_rows
-from commtopic.embedding.embed import checked_embeddings, embed
-from commtopic.embedding.encoders import ENGLISH_MODEL, MULTILINGUAL_MODEL, Encoder, choose_encoder
-from commtopic.errors import CommtopicError
-from commtopic.models.base import TopicModel, Topics
-from commtopic.models.settings import check_merging, check_settings, require_enough_texts
+from commtopic.embedding.encoders import default_model
+from commtopic.errors import require_choice, require_count
+from commtopic.models.base import TopicModel
+from commtopic.models.digest import append_topics, digest
+from commtopic.models.export import as_bertopic
+from commtopic.models.found import Topics
+from commtopic.models.placing import Embedder, place_posts
+from commtopic.models.settings import check_settings, merge_sets, require_enough_texts
 from commtopic.pooling.communities import Partition
 from commtopic.posts.corpus import Corpus, as_corpus
-from commtopic.posts.language import is_english
 from commtopic.posts.table import Tweets
-from commtopic.posts.words import count_with
+from commtopic.posts.words import WordCounts, count_with
 from commtopic.progress import log, reporting
 from commtopic.topics.assignment import topic_probabilities
-from commtopic.topics.clustering import Clustering, gather_clusters
+from commtopic.topics.clustering import gather_clusters
 from commtopic.topics.clusters import default_min_size, find_clusters
 from commtopic.topics.context import pool_embeddings
-from commtopic.topics.ctfidf import c_tf_idf, top_words
+from commtopic.topics.ctfidf import c_tf_idf, describe
+from commtopic.topics.hierarchy import theme_count, theme_table, topic_tree
 from commtopic.topics.layout import lay_out
+from commtopic.topics.merging import merge_by_words, merge_sets_of
+from commtopic.topics.representatives import Quotes
+from commtopic.topics.updating import extend
+
+_WORD_SETTINGS = ("top_n_words", "n_gram_range", "vectorizer_model", "language")
 
 
 class CommunityTopic(TopicModel):
@@ -55,6 +66,8 @@ class CommunityTopic(TopicModel):
         random_state: The seed. The same posts, in any order, give the same topics.
         verbose: Show the log and progress bars on standard error.
     """
+
+    _SAVED = ("_clustering", "_context", "_groups", "_default_model", "_latest", "pool_embeddings_")
 
     def __init__(
         self,
@@ -103,28 +116,23 @@ class CommunityTopic(TopicModel):
         with reporting(self.verbose):
             corpus = as_corpus(tweets)
             require_enough_texts(corpus)
-            languages = corpus.languages(self.language)
-            english = is_english(languages) and self.language != "multilingual"
-            self._default_model = ENGLISH_MODEL if english else MULTILINGUAL_MODEL
-            self._encoder: Encoder | None = None
-            self._given_embeddings = embeddings is not None
-            if embeddings is None:
-                own = embed(corpus.texts.clean, self._loaded_encoder())
-            else:
-                given = checked_embeddings(embeddings, len(corpus))
-                own = unit_rows(grouping(corpus.texts.of_post, len(corpus.texts)) @ given)
-            if self.vectorizer_model is None:
-                words = corpus.word_counts(languages, self.n_gram_range)
-            else:
-                words = count_with(self.vectorizer_model, corpus.texts.clean)
+            words = self._count_words(corpus)
+            ours = embeddings is None and self.embedding_model is None
+            default = (
+                default_model(self.language, corpus.languages(self.language)) if ours else None
+            )
+            own = Embedder(self.embedding_model, default, self.device).of_texts(corpus, embeddings)
             pooled = pool_embeddings(corpus, own, self.pooling, self.communities, seed)
-            layout, self.umap_model_ = lay_out(pooled.vectors, self.umap_model, seed)
+            layout, reducer = lay_out(pooled.vectors, self.umap_model, seed)
             min_size = self.min_topic_size or default_min_size(len(layout))
-            cores, self.hdbscan_model_ = find_clusters(layout, min_size, self.hdbscan_model, seed)
-            self._clustering: Clustering = gather_clusters(corpus, pooled.vectors, cores, words)
-            self._corpus, self._context = corpus, pooled.context
-            self.pool_embeddings_ = pooled.pool_embeddings
-            self._merge()
+            cores, clusterer = find_clusters(layout, min_size, self.hdbscan_model, seed)
+            self._clustering, quotes = gather_clusters(
+                corpus, pooled.centred, pooled.vectors, cores, words
+            )
+            self.umap_model_, self.hdbscan_model_ = reducer, clusterer
+            self.pool_embeddings_, self._context = pooled.pool_embeddings, pooled.context
+            self._corpus, self._default_model, self._latest = corpus, default, 0
+            self._merge(quotes)
             log.info(f"Found {len(self._topics):,} topics")
         return self
 
@@ -139,15 +147,121 @@ class CommunityTopic(TopicModel):
         self, tweets: Tweets | Corpus, embeddings: Any = None
     ) -> tuple[list[int], Floats]:
         """Each post's topic and probability. A text that `fit` saw keeps its topic."""
-        vectors, topics, of_post = self._place(as_corpus(tweets), embeddings, text_only=False)
-        probabilities = self._probabilities(vectors, topics, self.calculate_probabilities)
-        return look_up(topics, of_post).tolist(), rows_at(probabilities, of_post)
+        vectors, topics = self._place(tweets, embeddings)
+        return topics.tolist(), self._probabilities(vectors, topics, self.calculate_probabilities)
 
     def get_topic_vectors(
         self, tweets: Tweets | Corpus, embeddings: Any = None, *, text_only: bool = False
     ) -> Floats:
-        vectors, topics, of_post = self._place(as_corpus(tweets), embeddings, text_only)
-        return rows_at(self._probabilities(vectors, topics, every_topic=True), of_post)
+        return self._probabilities(*self._place(tweets, embeddings, text_only), every_topic=True)
+
+    def update(self, tweets: Tweets | Corpus, embeddings: Any = None) -> pd.DataFrame:
+        """Add new posts, and new topics for those that fit none. Old topics keep their numbers.
+
+        Returns each topic's Trend against the batch before: new, rising, fading or steady.
+        """
+        earlier, corpus = self._topics, as_corpus(tweets)
+        require_enough_texts(corpus, fewest=1)
+        with reporting(self.verbose):
+            own = self._embedder.of_texts(corpus, embeddings)
+            vectors = self._context.place(corpus, corpus.texts.rows, own, text_only=False)
+            centred, words = own - self._context.mean, self._count_words(corpus)
+            self._clustering, quotes = extend(
+                self._clustering,
+                corpus,
+                centred,
+                vectors,
+                words,
+                self.min_topic_size,
+                self.random_state,
+            )
+        threshold, n_words = self.similarity_threshold_merging, self.top_n_words
+        self._set_topics(append_topics(earlier, self._clustering, quotes, threshold, n_words))
+        self._corpus = self._corpus and self._corpus.joined(corpus)
+        self._groups = self._topics.of_cluster
+        previous, self._latest = self._latest, len(earlier.cluster_of_post)
+        return digest(self._topics, self._clustering, previous, self._latest, len(earlier))
+
+    def merge_similar_topics(self, threshold: float | None) -> Self:
+        """Start again from the clusters with another threshold, higher or lower."""
+        self._change(similarity_threshold_merging=threshold)
+        self._merge(self._topics.quotes)
+        return self
+
+    def reduce_topics(self, docs: Any = None, nr_topics: int | None = 20) -> Self:
+        """Have this many topics, fewer or more than now; None for all. `docs` is not needed."""
+        self._change(nr_topics=docs if isinstance(docs, int) else nr_topics)
+        self._describe(self._clustering.reduce(self._groups, self.nr_topics), self._topics.quotes)
+        return self
+
+    def merge_topics(self, docs: Any = None, topics_to_merge: Any = None) -> Self:
+        """Merge the topics in a list, or in each of several lists. `docs` is not needed."""
+        found = self._topics
+        sets = merge_sets(found, docs if topics_to_merge is None else topics_to_merge)
+        self._groups = merge_sets_of(sets, len(found))[found.of_cluster]
+        self._describe(self._clustering.reduce(self._groups, None), found.quotes)
+        return self
+
+    def update_topics(self, docs: Tweets | None = None, **settings: Any) -> Self:
+        """Describe the same topics with another `top_n_words`, `n_gram_range`, `vectorizer_model`
+        or `language`."""
+        for name in settings:
+            require_choice("a setting of update_topics", name, _WORD_SETTINGS)
+        if settings.keys() != {"top_n_words"}:
+            corpus, found = self._fitted_posts(docs), self._clustering
+            words = copy(self)._change(**settings)._count_words(corpus)
+            words = words.summed(found.of_post[corpus.texts.rows], len(found.sums))
+            self._clustering = replace(found, words=words)
+        self._change(**settings)
+        self._set_topics(replace(self._topics, words=describe(self._topic_words, self.top_n_words)))
+        return self
+
+    def get_most_relevant_documents(self, topic: int) -> Ints:
+        """The row numbers of a topic's HDBSCAN exemplars, best first.
+
+        A clusterer such as KMeans has no exemplars; those of the ten nearest its centre stand in.
+        """
+        found = self._topics
+        rows = found.quotes.exemplar_rows(found.clusters(found.checked(topic)))
+        nearest = found.representatives(topic, 10) if not len(rows) else []
+        return np.append(rows, [quote["Row"] for quote in nearest]).astype(np.int64)
+
+    def get_document_info(self, docs: Tweets | None = None) -> pd.DataFrame:
+        info, shares = super().get_document_info(docs), self.probabilities_
+        return info.assign(Probability=shares.max(axis=1) if shares.ndim == 2 else shares)
+
+    def get_theme_info(self) -> pd.DataFrame:
+        """At most 20 broader themes: Theme, Count, Name, Representation, and the Topics in each."""
+        found = self._topics
+        themes = np.zeros(len(found), dtype=np.int64)
+        themes[found.of_cluster] = self._clustering.reduce(
+            found.of_cluster, theme_count(len(found))
+        )
+        sizes = np.bincount(found.of_post + 1, minlength=len(found) + 1)[1:]
+        return theme_table(themes, sizes, self._topic_words)
+
+    def hierarchical_topics(self, docs: Any = None) -> pd.DataFrame:
+        """The tree of the topics, by Ward's method, in BERTopic's layout. `docs` is not needed."""
+        merged, found = self._merged, self._clustering
+        return topic_tree(merged @ found.sums, merged @ found.weights, self._topic_words)
+
+    def find_topics(self, search_term: str, top_n: int = 5) -> tuple[list[int], list[float]]:
+        """The topics nearest in meaning to a word or phrase, and their cosines to it."""
+        require_count("top_n", top_n)
+        cosines = unit_rows(self.topic_embeddings_) @ self._embedder.encode([search_term])[0]
+        best = np.argsort(-cosines, kind="stable")[:top_n]
+        return best.tolist(), cosines[best].tolist()
+
+    def to_bertopic(self) -> Any:
+        """A fitted `BERTopic` with the same topics and words."""
+        return as_bertopic(
+            self._topics,
+            self._topic_words,
+            self.c_tf_idf_,
+            self.topic_embeddings_,
+            embedding_model=self._embedder.source,
+            top_n_words=self.top_n_words,
+        )
 
     @property
     def probabilities_(self) -> Floats:
@@ -156,58 +270,63 @@ class CommunityTopic(TopicModel):
         shares = self._probabilities(self._clustering.vectors, topics, self.calculate_probabilities)
         return rows_at(shares, self._clustering.text_of_post)
 
-    def merge_similar_topics(self, threshold: float | None) -> Self:
-        """Start again from the clusters with another threshold, higher or lower."""
+    @property
+    def c_tf_idf_(self) -> sparse.csr_array:
+        """Topics × words. There is no row for -1."""
+        return c_tf_idf(self._topic_words.counts)
+
+    @property
+    def topic_embeddings_(self) -> Floats:
+        """The mean of each topic's own embeddings, with no context. There is no row for -1."""
+        merged, found = self._merged, self._clustering
+        return self._context.mean + (merged @ found.subjects) / (merged @ found.weights)[:, None]
+
+    @property
+    def _merged(self) -> sparse.csr_array:
+        return grouping(self._topics.of_cluster, len(self._topics))
+
+    @property
+    def _topic_words(self) -> WordCounts:
+        found = self._topics
+        return self._clustering.words.summed(found.of_cluster, len(found))
+
+    @property
+    def _embedder(self) -> Embedder:
+        dimensions = len(self._context.mean)
+        return Embedder(self.embedding_model, self._default_model, self.device, dimensions)
+
+    def _change(self, **settings: Any) -> Self:
+        """Set a fitted model's settings, unless one of them is wrong."""
         _ = self._topics
-        check_merging(threshold, self.nr_topics)
-        self.similarity_threshold_merging = threshold
-        self._merge()
-        return self
+        check_settings(self.get_params(deep=False) | settings)
+        return self.set_params(**settings)
 
-    def get_most_relevant_documents(self, topic: int) -> Ints:
-        """The row numbers of a topic's HDBSCAN exemplars, best first."""
-        return self._topics.quotes.exemplar_rows(self._topics.clusters(self._checked(topic)))
+    def _count_words(self, corpus: Corpus) -> WordCounts:
+        if self.vectorizer_model is not None:
+            return count_with(self.vectorizer_model, corpus.texts.clean)
+        return corpus.word_counts(corpus.languages(self.language), self.n_gram_range)
 
-    def get_document_info(self, tweets: Tweets | None = None) -> pd.DataFrame:
-        info = super().get_document_info(tweets)
-        shares = self.probabilities_
-        return info.assign(Probability=shares.max(axis=1) if shares.ndim == 2 else shares)
-
-    def _merge(self) -> None:
+    def _merge(self, quotes: Quotes) -> None:
         found = self._clustering
-        of_cluster = found.merge(self.similarity_threshold_merging, self.nr_topics)
-        merged = grouping(of_cluster, of_cluster.max() + 1)
-        self.c_tf_idf_ = c_tf_idf(merged @ found.counts)
-        self.topic_embeddings_ = unit_rows(merged @ found.sums)
-        words = top_words(self.c_tf_idf_, found.words, self.top_n_words)
-        self._set_topics(Topics(found.of_post, of_cluster, words, found.quotes))
+        self._groups = merge_by_words(found.words.counts, self.similarity_threshold_merging)
+        self._describe(found.reduce(self._groups, self.nr_topics), quotes)
 
-    def _loaded_encoder(self) -> Encoder:
-        if self._encoder is None:
-            ours = self.embedding_model is None
-            model = self._default_model if ours else self.embedding_model
-            self._encoder = choose_encoder(model, self.device, ours=ours)
-        return self._encoder
+    def _describe(self, of_cluster: Ints, quotes: Quotes) -> None:
+        found = self._clustering
+        words = describe(found.words.summed(of_cluster, of_cluster.max() + 1), self.top_n_words)
+        self._set_topics(Topics(found.of_post, of_cluster, words, quotes))
 
-    def _place(self, corpus: Corpus, embeddings: Any, text_only: bool) -> tuple[Floats, Ints, Ints]:
-        """The readable posts' pooled vectors and topics, and each post's place among them."""
-        of_cluster = self._topics.of_cluster
-        readable = (corpus.cleaned["key"] != "").to_numpy()
-        rows = np.flatnonzero(readable)
-        if embeddings is not None:
-            own = unit_rows(checked_embeddings(embeddings, len(corpus))[rows])
-        elif self._given_embeddings and self.embedding_model is None:
-            raise CommtopicError("this model was fitted on your embeddings; pass these posts' too")
-        elif len(rows):
-            with reporting(self.verbose):
-                own = embed(corpus.cleaned["clean"].gather(rows).to_list(), self._loaded_encoder())
-        else:
-            own = np.zeros((0, len(self._context.mean)), dtype=np.float32)
-        vectors = self._context.place(corpus, own, rows, text_only)
-        keys = None if text_only else corpus.cleaned["key"].gather(rows)
-        topics = look_up(of_cluster, self._clustering.assign(vectors, keys))
-        return vectors, topics, np.where(readable, readable.cumsum() - 1, -1)
+    def _place(
+        self, tweets: Tweets | Corpus, embeddings: Any, text_only: bool = False
+    ) -> tuple[Floats, Ints]:
+        of_cluster, corpus = self._topics.of_cluster, as_corpus(tweets)
+        with reporting(self.verbose):
+            vectors, clusters = place_posts(
+                corpus, embeddings, self._embedder, self._context, self._clustering, text_only
+            )
+        return vectors, look_up(of_cluster, clusters)
 
     def _probabilities(self, vectors: Floats, topics: Ints, every_topic: bool) -> Floats:
-        shares = topic_probabilities(vectors, self.topic_embeddings_, topics)
+        centroids = self._merged @ self._clustering.sums
+        shares = topic_probabilities(vectors.astype(np.float32, copy=False), centroids, topics)
         return shares if every_topic else shares.max(axis=1)

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-import polars as pl
 from scipy import sparse
 
 from commtopic.arrays import Floats, Ints, grouping, look_up, rows_at
 from commtopic.errors import CommtopicError, require_choice, require_count
-from commtopic.models.base import TopicModel, Topics
+from commtopic.models.base import TopicModel
+from commtopic.models.found import Topics
 from commtopic.models.settings import require_enough_texts
 from commtopic.pooling.communities import Partition
 from commtopic.pooling.schemes import SCHEMES, pool_posts
 from commtopic.posts.corpus import Corpus, as_corpus
-from commtopic.posts.distinct import find_fingerprints, fingerprints
+from commtopic.posts.known import KnownTexts
 from commtopic.posts.table import Tweets
 from commtopic.posts.words import WordCounts, count_known_words
 from commtopic.progress import log, reporting
@@ -49,6 +49,16 @@ class PooledLDA(TopicModel):
         random_state: The seed. The same posts, in any order, give the same topics.
         verbose: Show the log and progress bars on standard error.
     """
+
+    _SAVED = (
+        "vocabulary_",
+        "topic_words_",
+        "prior_",
+        "passes_",
+        "_shares",
+        "_known",
+        "_text_of_post",
+    )
 
     def __init__(
         self,
@@ -108,10 +118,7 @@ class PooledLDA(TopicModel):
     def get_topic_vectors(self, tweets: Tweets | Corpus, *, text_only: bool = False) -> Floats:
         _ = self._topics
         cleaned = as_corpus(tweets).cleaned
-        known = np.full(len(cleaned), -1)
-        if not text_only:
-            places = find_fingerprints(self._keys, fingerprints(cleaned["key"]))
-            known = look_up(self._text_of_key, places)
+        known = np.full(len(cleaned), -1) if text_only else self._known.find(cleaned["key"])
         shares = rows_at(self._shares, known)
         counts = count_known_words(cleaned["clean"].filter(known < 0).to_list(), self.vocabulary_)
         shares[known < 0] = infer_mixtures(counts, self.topic_words_, self.prior_).shares
@@ -166,9 +173,7 @@ class PooledLDA(TopicModel):
     def _remember_texts(self, corpus: Corpus) -> None:
         """So that `transform` gives a cut retweet the topic of its whole text, as `fit` did."""
         self._corpus, self._text_of_post = corpus, corpus.texts.of_post
-        keys = pl.DataFrame({"key": corpus.cleaned["key"], "text": self._text_of_post}).unique()
-        self._keys, order = np.unique(fingerprints(keys["key"]), return_index=True)
-        self._text_of_key = keys["text"].to_numpy()[order]
+        self._known = KnownTexts.of(corpus.cleaned["key"], self._text_of_post)
 
     def _probabilities(self, shares: Floats) -> Floats:
         return shares if self.calculate_probabilities else shares.max(axis=1)

@@ -1,15 +1,15 @@
 """Checks that run before any slow work."""
 
+from collections.abc import Iterable
 from numbers import Real
 from typing import Any
 
 from commtopic.embedding.encoders import resolve_device
 from commtopic.errors import CommtopicError, require_choice, require_count
+from commtopic.models.found import Topics
 from commtopic.pooling.schemes import SCHEMES
 from commtopic.posts.corpus import Corpus
 from commtopic.progress import log
-
-FEWEST_TEXTS = 10
 
 
 def check_settings(settings: dict[str, Any]) -> None:
@@ -54,10 +54,22 @@ def check_n_gram_range(n_gram_range: Any) -> None:
     raise CommtopicError(f"n_gram_range is {n_gram_range!r}; use a pair such as (1, 2)")
 
 
-def require_enough_texts(corpus: Corpus) -> None:
-    if len(corpus.texts) < FEWEST_TEXTS:
+def merge_sets(topics: Topics, topics_to_merge: Any) -> list[list[int]]:
+    """`[1, 2]` or `[[1, 2], [3, 4]]`, as the latter."""
+    items = list(topics_to_merge) if isinstance(topics_to_merge, Iterable) else []
+    nested = items if all(isinstance(item, Iterable) for item in items) else [items]
+    sets = [[topics.checked(topic) for topic in members] for members in nested]
+    if not sets or any(not members or -1 in members for members in sets):
         raise CommtopicError(
-            f"finding topics needs at least {FEWEST_TEXTS} distinct texts, but the input has "
+            "topics_to_merge needs topics from 0 up, as [1, 2] or [[1, 2], [3, 4]]"
+        )
+    return sets
+
+
+def require_enough_texts(corpus: Corpus, fewest: int = 10) -> None:
+    if len(corpus.texts) < fewest:
+        raise CommtopicError(
+            f"finding topics needs at least {fewest} distinct texts, but the input has "
             f"{len(corpus.texts):,} in {len(corpus):,} posts; add posts (copies count once)"
         )
     log.info(f"{len(corpus):,} posts have {len(corpus.texts):,} distinct texts")

@@ -17,6 +17,11 @@ Partition = Mapping[str, Any] | pl.DataFrame
 _ROUNDS = 2
 
 
+def communities_of(posts: pl.DataFrame, given: Partition | None, seed: int) -> pl.DataFrame:
+    """`user` and `community`: the user's own partition, or else the retweet graph's."""
+    return find_communities(posts, seed) if given is None else as_communities(given)
+
+
 def find_communities(posts: pl.DataFrame, seed: int) -> pl.DataFrame:
     """A row for each user who posted or was retweeted: `user`, and `community` from 0 up.
 

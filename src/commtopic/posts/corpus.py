@@ -22,6 +22,9 @@ class Corpus:
     def __len__(self) -> int:
         return len(self.posts)
 
+    def joined(self, later: "Corpus") -> "Corpus":
+        return Corpus(pl.concat([self.posts, later.posts]))
+
     @cached_property
     def cleaned(self) -> pl.DataFrame:
         """A row for each post; see `clean_posts`."""

@@ -1,14 +1,14 @@
 """The words of texts, and their counts."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 
-from commtopic.arrays import Bools
+from commtopic.arrays import Bools, Ints, grouping
 from commtopic.errors import CommtopicError
 from commtopic.posts.language import stop_words
 
@@ -27,11 +27,28 @@ class WordCounts:
     """How often each text has each word."""
 
     keys: list[str]
-    """Each word in lower case and without `#`, sorted. `#Tennis` and `tennis` are one word."""
+    """Each word in lower case and without `#`. `#Tennis` and `tennis` are one word."""
     words: list[str]
     """Each word as it is most often written: a tag as it is, any other in lower case."""
     counts: sparse.csr_array
     """Texts × words."""
+
+    def summed(self, groups: Ints, n_groups: int) -> Self:
+        """With a row for each group of texts."""
+        return replace(self, counts=grouping(groups, n_groups) @ self.counts)
+
+    def stacked(self, later: Self) -> Self:
+        """With another count's rows below these, and its new words after these."""
+        columns = {key: column for column, key in enumerate(self.keys)}
+        added = [
+            word for key, word in zip(later.keys, later.words, strict=True) if key not in columns
+        ]
+        moved = np.array([columns.setdefault(key, len(columns)) for key in later.keys], dtype=int)
+        upper = self.counts @ sparse.eye_array(len(self.keys), len(columns), dtype=np.float32)
+        counts = sparse.vstack(
+            [upper, later.counts @ grouping(moved, len(columns)).T], format="csr"
+        )
+        return type(self)(list(columns), self.words + added, counts)
 
 
 def count_words(

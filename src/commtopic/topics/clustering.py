@@ -1,20 +1,20 @@
-"""Everything that `fit` settles. Topics are merged from it, and it never changes."""
+"""Everything that `fit` settles. Topics are merged from it, and a cluster never changes."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
-from scipy import sparse
 
-from commtopic.arrays import Floats, Ints, grouping, look_up
+from commtopic.arrays import Floats, Ints, grouping, look_up, row_dots, unit_rows
 from commtopic.posts.corpus import Corpus
-from commtopic.posts.distinct import find_fingerprints, fingerprints
+from commtopic.posts.known import KnownTexts
 from commtopic.posts.words import WordCounts
 from commtopic.topics.assignment import Centres, find_centres
 from commtopic.topics.clusters import Clusters
-from commtopic.topics.merging import largest_first, merge_by_words, merge_to_count
+from commtopic.topics.merging import largest_first, merge_to_count
 from commtopic.topics.representatives import Quotes, rank_quotes
+
+# `update` looks for new subjects among texts that fit worse than this share of the first ones did.
+_POOR_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -23,63 +23,63 @@ class Clustering:
     of_text: Ints
     """Each distinct text's cluster, or -1."""
     vectors: Floats
-    """Each distinct text's pooled vector."""
-    keys: Ints
-    """The sorted fingerprints of the texts, and of their cut versions."""
-    text_of_key: Ints
+    """Each distinct text's pooled vector, in half precision."""
+    known: KnownTexts
     centres: Centres
     sums: Floats
-    """Each cluster's weighted sum of vectors."""
+    """Each cluster's weighted sum of pooled vectors."""
     weights: Floats
-    counts: sparse.csr_array
-    """Clusters × words."""
-    words: list[str]
-    quotes: Quotes
+    subjects: Floats
+    """Each cluster's weighted sum of its texts' own centred embeddings, with no context."""
+    poor_fit: float
+    """The cosine to a subject below which a text fits it poorly."""
+    words: WordCounts
+    """A row for each cluster."""
 
     @property
     def of_post(self) -> Ints:
         return look_up(self.of_text, self.text_of_post)
 
-    def merge(self, threshold: float | None, nr_topics: int | None) -> Ints:
-        """Each cluster's topic: merged by words down to the threshold, then down to a number."""
-        similar = merge_by_words(self.counts, threshold)
-        merged = grouping(similar, similar.max() + 1)
-        topics = merge_to_count(merged @ self.sums, merged @ self.weights, nr_topics)[similar]
-        return largest_first(topics, np.bincount(self.of_post + 1)[1:])
-
-    def assign(self, vectors: Floats, keys: Iterable[str] | None) -> Ints:
-        """New texts' clusters: the nearest, unless the text is known by its key."""
-        nearest = self.centres.assign(vectors)
-        if keys is None:
-            return nearest
-        texts = look_up(self.text_of_key, find_fingerprints(self.keys, fingerprints(keys)))
-        return np.where(texts >= 0, self.of_text[texts], nearest)
+    def reduce(self, groups: Ints, nr_topics: int | None) -> Ints:
+        """Each cluster's topic: its group, merged down to a number and numbered by size."""
+        merged = grouping(groups, groups.max() + 1)
+        topics = merge_to_count(merged @ self.sums, merged @ self.weights, nr_topics)[groups]
+        return largest_first(topics, np.bincount(self.of_post + 1, minlength=len(groups) + 1)[1:])
 
 
 def gather_clusters(
-    corpus: Corpus, vectors: Floats, cores: Clusters, words: WordCounts
-) -> Clustering:
-    """Give the noise to the nearest clusters, then sum up each cluster."""
-    texts = corpus.texts
-    centres = find_centres(vectors, cores.of_text, texts.copies)
+    corpus: Corpus, centred: Floats, vectors: Floats, cores: Clusters, words: WordCounts
+) -> tuple[Clustering, Quotes]:
+    """Give the noise to the nearest clusters, then sum up and quote each cluster."""
+    centres = find_centres(vectors, cores.of_text, corpus.texts.copies)
     of_text = np.where(cores.of_text >= 0, cores.of_text, centres.assign(vectors))
-    n_clusters = len(centres.vectors)
+    return sum_up(corpus, centred, vectors, Clusters(of_text, cores.exemplar), centres, words)
+
+
+def sum_up(
+    corpus: Corpus,
+    centred: Floats,
+    vectors: Floats,
+    clusters: Clusters,
+    centres: Centres,
+    words: WordCounts,
+) -> tuple[Clustering, Quotes]:
+    texts, of_text, n_clusters = corpus.texts, clusters.of_text, len(centres.vectors)
     # A much-retweeted text should count for more than one, but not for a topic by itself.
     weighted = grouping(of_text, n_clusters, np.sqrt(texts.copies))
-    closeness = np.einsum("ij,ij->i", vectors, centres.vectors[of_text])
-
-    spellings = pl.DataFrame({"key": corpus.cleaned["key"], "text": texts.of_post}).unique()
-    keys, order = np.unique(fingerprints(spellings["key"]), return_index=True)
-    return Clustering(
+    subjects = weighted @ centred
+    # A quote is chosen for its own words, not for who wrote them.
+    closeness = row_dots(unit_rows(centred), unit_rows(subjects)[of_text])
+    clustering = Clustering(
         text_of_post=texts.of_post,
         of_text=of_text,
-        vectors=vectors,
-        keys=keys,
-        text_of_key=spellings["text"].to_numpy()[order],
+        vectors=vectors.astype(np.float16),
+        known=KnownTexts.of(corpus.cleaned["key"], texts.of_post),
         centres=centres,
         sums=weighted @ vectors,
         weights=weighted.sum(axis=1),
-        counts=grouping(of_text, n_clusters) @ words.counts,
-        words=words.words,
-        quotes=rank_quotes(corpus, of_text, closeness, cores.exemplar),
+        subjects=subjects,
+        poor_fit=float(np.quantile(closeness, _POOR_SHARE)),
+        words=words.summed(of_text, n_clusters),
     )
+    return clustering, rank_quotes(corpus, of_text, closeness, clusters.exemplar)

@@ -10,6 +10,9 @@ from commtopic.progress import stage
 from commtopic.topics.layout import seeded_copy
 
 _MIN_SAMPLES = 5
+# A cluster is too large if it exceeds both this many times the least size, and one such part.
+_MOST_MIN_SIZES = 10
+_FEWEST_PARTS = 10
 
 
 @dataclass(frozen=True)
@@ -21,23 +24,20 @@ class Clusters:
 
 
 def default_min_size(n_texts: int) -> int:
-    """A thousandth of the texts, but enough to be a subject, and few enough for a tiny corpus."""
-    return max(n_texts // 1000, min(10, n_texts // 6), 3)
+    """A size that gives a dozen or two topics for one event, and a hundred for years of posts."""
+    return max(round(n_texts**0.5 / 2.2), min(n_texts // 40, 15), 3)
 
 
 def find_clusters(
     layout: Floats, min_size: int, hdbscan_model: Any, seed: int
 ) -> tuple[Clusters, Any]:
     """The clusters, and the fitted clusterer: a copy of the user's, or else our HDBSCAN."""
-    if hdbscan_model is None:
-        from hdbscan import HDBSCAN
-
-        # More jobs would be processes, which cost more to start than they save.
-        clusterer = HDBSCAN(min_size, min(_MIN_SAMPLES, min_size), core_dist_n_jobs=1)
-    else:
-        clusterer = seeded_copy(hdbscan_model, seed)
     with stage("Clustering"):
-        labels = np.asarray(clusterer.fit(layout).labels_)
+        if hdbscan_model is None:
+            clusterer = _our_hdbscan(layout, min_size)
+        else:
+            clusterer = seeded_copy(hdbscan_model, seed).fit(layout)
+    labels = np.asarray(clusterer.labels_)
 
     exemplar = np.zeros(len(labels), dtype=bool)
     if (labels < 0).all():  # No part is denser than the rest, so the whole is one cluster.
@@ -50,6 +50,23 @@ def find_clusters(
 def without_gaps(labels: Ints) -> Ints:
     """Number the labels from 0 up in their order, leaving -1 alone."""
     return np.where(labels >= 0, np.searchsorted(np.unique(labels[labels >= 0]), labels), -1)
+
+
+def _our_hdbscan(layout: Floats, min_size: int) -> Any:
+    from hdbscan import HDBSCAN
+
+    # More jobs would be processes, which cost more to start than they save.
+    clusterer = HDBSCAN(min_size, min(_MIN_SAMPLES, min_size), core_dist_n_jobs=1).fit(layout)
+    # HDBSCAN may keep a whole branch of subjects as one cluster, on one seed and not the next.
+    # A limit splits it, but would turn a large leaf into noise, so it never falls below one.
+    tree = clusterer.condensed_tree_.to_numpy()
+    nodes = tree[tree["child_size"] > 1]
+    leaves = nodes["child_size"][~np.isin(nodes["child"], nodes["parent"])]
+    limit = int(max(_MOST_MIN_SIZES * min_size, leaves.max(initial=0)))
+    limit = max(limit, len(layout) // _FEWEST_PARTS)
+    if np.bincount(clusterer.labels_ + 1)[1:].max(initial=0) > limit:
+        clusterer.set_params(max_cluster_size=limit).fit(layout)
+    return clusterer
 
 
 def _leaf_cores(tree: Any) -> Ints:

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from commtopic.arrays import Floats
+from commtopic.posts.words import WordCounts
 
 TopicWords = list[tuple[str, float]]
 
@@ -14,10 +15,16 @@ _WORDS_IN_A_NAME = 4
 _ENDING = re.compile(r"(?<=\w{3})(?:ies|ing|es|ed|[sey])$")
 
 
-def c_tf_idf(counts: sparse.csr_array) -> sparse.csr_array:
-    """Topics × words, by BERTopic's formula."""
-    shares = sparse.diags_array(1 / np.maximum(counts.sum(axis=1), 1)) @ counts
-    return sparse.csr_array(shares @ sparse.diags_array(inverse_frequencies(counts)))
+def describe(topics: WordCounts, n: int) -> list[TopicWords]:
+    """The `n` best words of each topic, from its counts."""
+    return top_words(c_tf_idf(topics.counts), topics.words, n)
+
+
+def c_tf_idf(counts: sparse.csr_array, topics: sparse.csr_array | None = None) -> sparse.csr_array:
+    """Each row's word scores, by BERTopic's formula. Give `topics` if the rows are not those."""
+    weights = inverse_frequencies(counts if topics is None else topics)
+    shares = sparse.diags_array(1 / np.maximum(counts.sum(axis=1, dtype=np.float64), 1)) @ counts
+    return sparse.csr_array(shares @ sparse.diags_array(weights))
 
 
 def inverse_frequencies(counts: sparse.csr_array) -> Floats:
@@ -37,7 +44,12 @@ def top_words(scores: sparse.csr_array, words: Sequence[str], n: int) -> list[To
 
 
 def topic_name(topic: int, words: TopicWords) -> str:
-    """A name such as `3_genome_assembly_reads_nanopore`, with no word in it twice."""
+    """A name such as `3_genome_assembly_reads_nanopore`."""
+    return "_".join([str(topic), *name_words(words)])
+
+
+def name_words(words: TopicWords) -> list[str]:
+    """The first few words, leaving out any that is a variant of an earlier one."""
     chosen: list[str] = []
     seen: set[str] = set()
     for word, _ in words:
@@ -45,4 +57,4 @@ def topic_name(topic: int, words: TopicWords) -> str:
         if len(chosen) < _WORDS_IN_A_NAME and not stems & seen:
             chosen.append(word)
             seen |= stems
-    return "_".join([str(topic), *chosen])
+    return chosen

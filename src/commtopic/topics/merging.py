@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from scipy import sparse
 
-from commtopic.arrays import Floats, Ints, grouping
+from commtopic.arrays import Floats, Ints, grouping, row_dots
 from commtopic.topics.clusters import without_gaps
 from commtopic.topics.ctfidf import inverse_frequencies
 
@@ -14,15 +14,19 @@ Merge = tuple[int, int, float]
 
 # Word weights drift slowly as topics merge; they are worked out afresh after this share has.
 _REWEIGH_AFTER = 0.05
+_MOST_MENDING_ROUNDS = 20
 
 
-def merge_by_words(counts: sparse.csr_array, threshold: float | None) -> Ints:
-    """Merge the pair with the highest c-TF-IDF cosine, again and again, while it is too high."""
+def merge_by_words(counts: sparse.csr_array, threshold: float | None, first_free: int = 0) -> Ints:
+    """Merge the pair with the highest c-TF-IDF cosine, again and again, while it is too high.
+
+    The rows before `first_free` count towards the words' weights, but stay as they are.
+    """
     groups = np.arange(counts.shape[0])
     while threshold is not None:
-        n_groups = groups.max() + 1
-        merged = grouping(groups, n_groups) @ counts
-        weighted = merged @ sparse.diags_array(inverse_frequencies(merged))
+        merged = grouping(groups, groups.max() + 1) @ counts
+        n_groups = merged.shape[0] - first_free
+        weighted = merged[first_free:] @ sparse.diags_array(inverse_frequencies(merged))
         merges: list[Merge] = []
         for merge in _agglomerate((weighted @ weighted.T).toarray(), np.ones(n_groups), _cosines):
             if merge[2] <= threshold or len(merges) > _REWEIGH_AFTER * n_groups:
@@ -30,7 +34,9 @@ def merge_by_words(counts: sparse.csr_array, threshold: float | None) -> Ints:
             merges.append(merge)
         if not merges:
             break
-        groups = apply_merges(merges, n_groups)[groups]
+        groups[first_free:] = (
+            first_free + _apply(merges, n_groups)[groups[first_free:] - first_free]
+        )
     return groups
 
 
@@ -41,18 +47,30 @@ def ward_merges(sums: Floats, weights: Floats) -> list[Merge]:
 
 
 def merge_to_count(sums: Floats, weights: Floats, n_groups: int | None) -> Ints:
-    """Merge by Ward's method until at most `n_groups` are left."""
+    """Merge by Ward's method until at most `n_groups` are left, then mend its early mistakes."""
     if n_groups is None or n_groups >= len(sums):
         return np.arange(len(sums))
-    return apply_merges(ward_merges(sums, weights)[: len(sums) - n_groups], len(sums))
+    groups = _apply(ward_merges(sums, weights)[: len(sums) - n_groups], len(sums))
+    for _ in range(_MOST_MENDING_ROUNDS):
+        merged = grouping(groups, n_groups)
+        means = (merged @ sums) / (merged @ weights)[:, None]
+        nearest = (sums @ means.T / weights[:, None] - row_dots(means, means) / 2).argmax(axis=1)
+        if (nearest == groups).all() or len(np.unique(nearest)) < n_groups:
+            break
+        groups = nearest
+    return groups
 
 
-def apply_merges(merges: list[Merge], n_groups: int) -> Ints:
-    """Each group's number after the merges."""
+def merge_sets_of(sets: list[list[int]], n_groups: int) -> Ints:
+    """Each group's number after those in each set are merged. Sets may overlap."""
     groups = np.arange(n_groups)
-    for stays, joins, _ in merges:
-        groups[groups == joins] = stays
+    for members in sets:
+        groups[np.isin(groups, groups[members])] = groups[members].min()
     return without_gaps(groups)
+
+
+def _apply(merges: list[Merge], n_groups: int) -> Ints:
+    return merge_sets_of([[stays, joins] for stays, joins, _ in merges], n_groups)
 
 
 def largest_first(groups: Ints, sizes: Ints) -> Ints:

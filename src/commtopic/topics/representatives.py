@@ -4,7 +4,8 @@ import heapq
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from itertools import islice
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -19,12 +20,40 @@ _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\s\d!-@\[-`{-~\u2000-\u206f\
 _ALIKE_OVERALL = 0.6
 _ALIKE_WITHIN = 0.85
 
+# What moves a quote up or down, in units of cosine to the centre of its cluster.
+_FOR_FULL_LENGTH = 0.2
+_FULL_LENGTH = 140
+_FOR_EACH_TENFOLD_REACH = 0.15
+_FOR_BEING_CUT = -1.0
+_FOR_EACH_BY_THE_SAME_AUTHOR = -0.15
+
 
 @dataclass(frozen=True)
 class Quotes:
     """The post to quote for each text, sorted by cluster and best first within each."""
 
     table: pl.DataFrame
+
+    @classmethod
+    def none(cls) -> Self:
+        return cls(pl.DataFrame())
+
+    def shifted(self, clusters: int, rows: int) -> Self:
+        """For a later batch of posts, whose clusters and rows follow the earlier ones."""
+        return type(self)(
+            self.table.with_columns(pl.col("cluster") + clusters, pl.col("Row") + rows)
+        )
+
+    def joined(self, later: Self) -> Self:
+        return type(self)(pl.concat([self.table, later.table], how="diagonal"))
+
+    def only_best(self, n: int) -> Self:
+        """Each cluster's `n` best, and of its other exemplars nothing but the row."""
+        clusters = self.table["cluster"].unique()
+        best = [q["Row"] for c in clusters for q in islice(self.representatives([c]), n)]
+        kept = pl.col("Row").is_in(best)
+        posts = pl.when(kept).then(pl.col("Id", "Author", "Text", "clean"))
+        return type(self)(self.table.filter(kept | pl.col("Exemplar")).with_columns(posts))
 
     def of_cluster(self, cluster: int) -> pl.DataFrame:
         start, end = self.table["cluster"].to_numpy().searchsorted([cluster, cluster + 1])
@@ -42,9 +71,16 @@ class Quotes:
 
 
 def rank_quotes(corpus: Corpus, clusters: Ints, closeness: Floats, exemplar: Bools) -> Quotes:
-    """Rank each cluster's texts: exemplars first, then by `closeness` to the cluster's centre."""
+    """Rank each cluster's texts: exemplars first, then by `closeness` to the cluster's centre.
+
+    Exemplars are all central, so among them one that says more and reached further goes first.
+    A cut post, or another by the same author, moves down in either group.
+    """
     texts = corpus.texts
     posts, cleaned = corpus.posts[texts.rows], corpus.cleaned[texts.rows]
+    prose = cleaned["clean"].str.replace_all(r"[#$]\w+ ?", "").str.len_chars().to_numpy()
+    worth = _FOR_FULL_LENGTH * np.minimum(prose / _FULL_LENGTH, 1)
+    worth += _FOR_EACH_TENFOLD_REACH * np.log10(texts.copies)
     table = pl.DataFrame(
         {
             "cluster": clusters.astype(np.int64),
@@ -55,11 +91,17 @@ def rank_quotes(corpus: Corpus, clusters: Ints, closeness: Floats, exemplar: Boo
             "Copies": texts.copies,
             "Exemplar": exemplar,
             "clean": cleaned["clean"],
+            "merit": closeness + exemplar * worth + _FOR_BEING_CUT * cleaned["cut"].to_numpy(),
         }
-    )[np.lexsort((-closeness, ~exemplar, clusters))]
+    ).filter(pl.col("cluster") >= 0)
+
+    merit = pl.col("merit")
+    earlier = merit.rank("ordinal", descending=True).over("cluster", "Exemplar", "Author") - 1
+    repeats = earlier.clip(upper_bound=5) * pl.col("Author").is_not_null()
+    order = "cluster", ~pl.col("Exemplar"), -(merit + _FOR_EACH_BY_THE_SAME_AUTHOR * repeats)
     # Merged clusters are dealt out by depth, so each is quoted in proportion to its size.
     depth = ((pl.int_range(pl.len()) + 0.5) / pl.len()).over("cluster")
-    return Quotes(table.filter(pl.col("cluster") >= 0).with_columns(depth=depth))
+    return Quotes(table.sort(order, maintain_order=True).drop("merit").with_columns(depth=depth))
 
 
 def word_set(text: str) -> frozenset[str]:
@@ -76,6 +118,8 @@ def alike(one: frozenset[str], other: frozenset[str]) -> bool:
 def _unalike(quotes: Iterable[Quote]) -> Iterator[Quote]:
     kept: list[frozenset[str]] = []
     for quote in quotes:
+        if quote["clean"] is None:
+            continue
         words = word_set(quote["clean"])
         if not any(alike(words, earlier) for earlier in kept):
             kept.append(words)

@@ -1,0 +1,95 @@
+"""The topics that a model found, and the tables that describe them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import islice
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from commtopic.arrays import Ints, look_up
+from commtopic.errors import CommtopicError
+from commtopic.topics.ctfidf import TopicWords, topic_name
+from commtopic.topics.representatives import Quote, Quotes
+
+_NO_TOPIC = "-1_no_topic"
+_QUOTE_COLUMNS = ["Topic", "Rank", "Row", "Id", "Author", "Text", "Copies", "Exemplar"]
+DOCS_SHOWN = 3
+
+
+@dataclass(frozen=True)
+class Topics:
+    """A topic is one or more clusters; in a model that does not merge, exactly one."""
+
+    cluster_of_post: Ints
+    of_cluster: Ints
+    words: list[TopicWords]
+    quotes: Quotes
+    labels: dict[int, str] = field(default_factory=dict)
+    """The user's own names for topics."""
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    @property
+    def of_post(self) -> Ints:
+        return look_up(self.of_cluster, self.cluster_of_post)
+
+    def sizes(self) -> dict[int, int]:
+        """The number of posts in each topic, with -1 first where any post is in none."""
+        counts = np.bincount(self.of_post + 1, minlength=len(self) + 1).tolist()
+        return {topic: n for topic, n in enumerate(counts, start=-1) if n or topic >= 0}
+
+    def checked(self, topic: Any) -> int:
+        if not isinstance(topic, Integral) or not -1 <= int(topic) < len(self):
+            raise CommtopicError(f"there is no topic {topic!r}; they are 0 to {len(self) - 1}")
+        return int(topic)
+
+    def clusters(self, topic: int) -> Ints:
+        return np.flatnonzero(self.of_cluster == topic)
+
+    def words_of(self, topic: int) -> TopicWords:
+        return list(self.words[topic]) if topic >= 0 else []
+
+    def name(self, topic: int) -> str:
+        return topic_name(topic, self.words[topic]) if topic >= 0 else _NO_TOPIC
+
+    def label(self, topic: int) -> str:
+        return self.labels.get(topic) or self.name(topic)
+
+    def representatives(self, topic: int, n: int) -> list[Quote]:
+        return list(islice(self.quotes.representatives(self.clusters(topic)), n))
+
+    def representative_texts(self, topic: int) -> list[str]:
+        return [quote["Text"] for quote in self.representatives(topic, DOCS_SHOWN)]
+
+    def info_table(self, topics: Iterable[int]) -> pd.DataFrame:
+        sizes = self.sizes()
+        return pd.DataFrame(
+            {
+                "Topic": topic,
+                "Count": sizes.get(topic, 0),
+                "Name": self.name(topic),
+                **({"CustomName": self.label(topic)} if self.labels else {}),
+                "Representation": [word for word, _ in self.words_of(topic)],
+                "Representative_Docs": self.representative_texts(topic),
+            }
+            for topic in topics
+        )
+
+    def quote_table(self, topics: Iterable[int], n: int) -> pd.DataFrame:
+        rows = [
+            {"Topic": topic, "Rank": rank, **quote}
+            for topic in topics
+            for rank, quote in enumerate(self.representatives(topic, n), start=1)
+        ]
+        return pd.DataFrame(rows, columns=_QUOTE_COLUMNS)
+
+    def post_table(self, texts: pd.Series) -> pd.DataFrame:
+        info = self.info_table(self.sizes()).drop(columns="Count")
+        info["Top_n_words"] = info["Representation"].map(" - ".join)
+        posts = pd.DataFrame({"Document": texts, "Topic": self.of_post})
+        quoted = posts.index.isin(self.quote_table(range(len(self)), DOCS_SHOWN)["Row"])
+        return posts.merge(info, on="Topic", how="left").assign(Representative_document=quoted)

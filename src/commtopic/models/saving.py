@@ -1,0 +1,54 @@
+"""What a saved model holds of its settings and its fitted state, and what it may not."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from commtopic.embedding.encoders import is_our_model
+from commtopic.errors import CommtopicError
+from commtopic.models.found import Topics
+from commtopic.models.storage import damaged, read_model, saved_kind, write_model
+from commtopic.pooling.communities import as_communities
+from commtopic.posts.known import KnownTexts
+from commtopic.posts.words import WordCounts
+from commtopic.topics.assignment import Centres
+from commtopic.topics.clustering import Clustering
+from commtopic.topics.context import Context
+from commtopic.topics.representatives import Quotes
+
+# These names, and the names of their fields, are part of the saved format.
+_RECORDS = (Topics, Quotes, Clustering, Centres, KnownTexts, WordCounts, Context)
+# Objects would need pickle, and the device belongs to the machine.
+_NOT_SAVED = ("umap_model", "hdbscan_model", "vectorizer_model", "device")
+_QUOTES_KEPT = 20
+
+
+def save(folder: Path, kind: str, settings: dict[str, Any], fitted: dict[str, Any]) -> None:
+    settings = _safe(settings)
+    if settings["communities"] is not None:
+        settings["communities"] = as_communities(settings["communities"])
+    topics = fitted["_topics"]
+    fitted = fitted | {"_topics": replace(topics, quotes=topics.quotes.only_best(_QUOTES_KEPT))}
+    write_model(folder, kind, {"settings": settings, "fitted": fitted})
+
+
+def load(folder: Path, model_class: Any, attributes: tuple[str, ...]) -> tuple[Any, dict[str, Any]]:
+    """An unfitted model with the saved settings, and its fitted attributes."""
+    kind = saved_kind(folder)
+    if kind not in (parent.__name__ for parent in model_class.__mro__):
+        raise CommtopicError(f"{folder} holds a {kind}; open it with {kind}.load")
+    state = read_model(folder, {record.__name__: record for record in _RECORDS})
+    try:
+        fitted = {name: state["fitted"][name] for name in ("_topics", *attributes)}
+        return model_class(**_safe(state["settings"])), fitted
+    except (KeyError, TypeError) as error:
+        raise damaged(folder, error) from error
+
+
+def _safe(settings: dict[str, Any]) -> dict[str, Any]:
+    """A model's name is a thing to download and run, so only ours may pass through a file."""
+    return {
+        name: value
+        for name, value in settings.items()
+        if name not in _NOT_SAVED and (name != "embedding_model" or is_our_model(value))
+    }

@@ -1,0 +1,35 @@
+"""Recognising a text that a model has seen, by its hash alone."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from commtopic.arrays import Ints, look_up
+from commtopic.posts.distinct import find_fingerprints, fingerprints
+
+
+@dataclass(frozen=True)
+class KnownTexts:
+    hashes: Ints
+    """The sorted fingerprints of the texts' keys, those of their cut versions included."""
+    texts: Ints
+
+    @classmethod
+    def of(cls, keys: pl.Series, text_of_post: Ints) -> Self:
+        """From each post's key and the number of its text."""
+        pairs = (
+            pl.DataFrame({"key": keys, "text": text_of_post}).filter(pl.col("text") >= 0).unique()
+        )
+        hashes, first = np.unique(fingerprints(pairs["key"]), return_index=True)
+        return cls(hashes, pairs["text"].to_numpy()[first])
+
+    def find(self, keys: Iterable[str]) -> Ints:
+        """The text that has each key; -1 for a new one."""
+        return look_up(self.texts, find_fingerprints(self.hashes, fingerprints(keys)))
+
+    def joined(self, later: Self) -> Self:
+        hashes, first = np.unique(np.append(self.hashes, later.hashes), return_index=True)
+        return type(self)(hashes, np.append(self.texts, later.texts)[first])

@@ -1,0 +1,85 @@
+"""Adding new posts to a clustering: old clusters stay as they are, and new subjects follow them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from commtopic.arrays import Floats, Ints, grouping, look_up, unit_rows
+from commtopic.posts.corpus import Corpus
+from commtopic.posts.words import WordCounts
+from commtopic.topics.assignment import Centres, nearest_centres
+from commtopic.topics.clustering import Clustering, sum_up
+from commtopic.topics.clusters import Clusters, default_min_size, find_clusters, without_gaps
+from commtopic.topics.layout import lay_out
+from commtopic.topics.representatives import Quotes
+
+# The fringe of an old subject also fits poorly and also clusters, but its centre stays close.
+_SAME_SUBJECT = 0.5
+_FEWEST_TEXTS = 10
+
+
+def extend(
+    old: Clustering,
+    corpus: Corpus,
+    centred: Floats,
+    vectors: Floats,
+    words: WordCounts,
+    min_size: int | None,
+    seed: int,
+) -> tuple[Clustering, Quotes]:
+    """The clustering with a corpus's posts added, and the quotes of the clusters that are new."""
+    n_texts, n_clusters = len(old.of_text), len(old.sums)
+    seen = old.known.find(corpus.cleaned["key"].gather(corpus.texts.rows))
+    unseen = seen < 0
+    min_size = min_size or max(default_min_size(len(centred)), _FEWEST_TEXTS)
+    found = _new_subjects(old, unit_rows(centred), np.flatnonzero(unseen), min_size, seed)
+    centres = unit_rows(grouping(found.of_text, found.of_text.max() + 1) @ vectors)
+
+    of_text = np.where(found.of_text >= 0, n_clusters + found.of_text, old.centres.assign(vectors))
+    text_numbers = np.where(unseen, n_texts + unseen.cumsum() - 1, seen)
+    # As in `transform`, a post is recognised by its own key first, whatever it was folded into.
+    text_of_post = old.known.find(corpus.cleaned["key"])
+    new_posts = text_of_post < 0
+    text_of_post[new_posts] = look_up(text_numbers, corpus.texts.of_post[new_posts])
+    extended = replace(
+        old,
+        text_of_post=np.append(old.text_of_post, text_of_post),
+        of_text=np.append(old.of_text, of_text[unseen]),
+        vectors=np.vstack([old.vectors, vectors[unseen].astype(np.float16)]),
+        known=old.known.joined(old.known.of(corpus.cleaned["key"], text_of_post)),
+    )
+    if not len(centres):
+        return extended, Quotes.none()
+    new, quotes = sum_up(corpus, centred, vectors, found, Centres(centres, 0.0), words)
+    extended = replace(
+        extended,
+        centres=replace(old.centres, vectors=np.vstack([old.centres.vectors, centres])),
+        sums=np.vstack([old.sums, new.sums]),
+        weights=np.append(old.weights, new.weights),
+        subjects=np.vstack([old.subjects, new.subjects]),
+        words=old.words.stacked(new.words),
+    )
+    return extended, quotes.shifted(clusters=n_clusters, rows=len(old.text_of_post))
+
+
+def _new_subjects(old: Clustering, own: Floats, unseen: Ints, min_size: int, seed: int) -> Clusters:
+    """Cluster the texts that fit poorly, by their words alone: a new subject has no context yet."""
+    subjects = unit_rows(old.subjects)
+    old_fit = nearest_centres(own[unseen], subjects)[1]
+    poor = unseen[old_fit < old.poor_fit]
+    found = Clusters(np.full(len(own), -1), np.zeros(len(own), dtype=bool))
+    if len(poor) < max(min_size, _FEWEST_TEXTS):
+        return found
+
+    cores, _ = find_clusters(lay_out(own[poor], None, seed)[0], min_size, None, seed)
+    centres = unit_rows(grouping(cores.of_text, cores.of_text.max() + 1) @ own[poor])
+    novel = np.flatnonzero(nearest_centres(centres, subjects)[1] < _SAME_SUBJECT)
+    if not len(novel):
+        return found
+    nearest, new_fit = nearest_centres(own[unseen], centres[novel])
+    joins = new_fit > np.maximum(old_fit, old.poor_fit)
+    joins &= np.bincount(nearest[joins], minlength=len(novel))[nearest] >= min_size
+    found.of_text[unseen] = without_gaps(np.where(joins, nearest, -1))
+    found.exemplar[poor] = cores.exemplar & np.isin(cores.of_text, novel)
+    found.exemplar[found.of_text < 0] = False
+    return found
