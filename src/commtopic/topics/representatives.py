@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
+from operator import itemgetter
 from typing import Any, Self
 
 import numpy as np
@@ -21,11 +22,12 @@ _ALIKE_OVERALL = 0.6
 _ALIKE_WITHIN = 0.85
 
 # What moves a quote up or down, in units of cosine to the centre of its cluster.
-_FOR_FULL_LENGTH = 0.2
+_FOR_FULL_LENGTH = 0.4
 _FULL_LENGTH = 140
 _FOR_EACH_TENFOLD_REACH = 0.15
-_FOR_BEING_CUT = -1.0
 _FOR_EACH_BY_THE_SAME_AUTHOR = -0.15
+# With fewer characters outside its tags, a post says nothing, however central it is.
+_SHORTEST_PROSE = 20
 
 
 @dataclass(frozen=True)
@@ -62,19 +64,19 @@ class Quotes:
     def representatives(self, clusters: Iterable[int]) -> Iterator[Quote]:
         """The quotes of some clusters taken together, best first, with no near-copies."""
         ranked = (_unalike(self.of_cluster(c).iter_rows(named=True)) for c in clusters)
-        return _unalike(heapq.merge(*ranked, key=lambda q: (not q["Exemplar"], q["depth"])))
+        return _unalike(heapq.merge(*ranked, key=itemgetter("place")))
 
     def exemplar_rows(self, clusters: Ints) -> Ints:
         """The row numbers of some clusters' exemplars, best first."""
         exemplars = self.table.filter("Exemplar", pl.col("cluster").is_in(clusters.tolist()))
-        return exemplars.sort("depth", "cluster")["Row"].to_numpy(writable=True)
+        return exemplars.sort("place", "cluster")["Row"].to_numpy(writable=True)
 
 
 def rank_quotes(corpus: Corpus, clusters: Ints, closeness: Floats, exemplar: Bools) -> Quotes:
     """Rank each cluster's texts: exemplars first, then by `closeness` to the cluster's centre.
 
     Exemplars are all central, so among them one that says more and reached further goes first.
-    A cut post, or another by the same author, moves down in either group.
+    Another post by the same author moves down, and a cut or empty one goes to the end.
     """
     texts = corpus.texts
     posts, cleaned = corpus.posts[texts.rows], corpus.cleaned[texts.rows]
@@ -91,17 +93,19 @@ def rank_quotes(corpus: Corpus, clusters: Ints, closeness: Floats, exemplar: Boo
             "Copies": texts.copies,
             "Exemplar": exemplar,
             "clean": cleaned["clean"],
-            "merit": closeness + exemplar * worth + _FOR_BEING_CUT * cleaned["cut"].to_numpy(),
+            "merit": closeness + exemplar * worth,
+            "tier": 2 * (cleaned["cut"].to_numpy() | (prose < _SHORTEST_PROSE)) + ~exemplar,
         }
     ).filter(pl.col("cluster") >= 0)
 
     merit = pl.col("merit")
-    earlier = merit.rank("ordinal", descending=True).over("cluster", "Exemplar", "Author") - 1
+    earlier = merit.rank("ordinal", descending=True).over("cluster", "tier", "Author") - 1
     repeats = earlier.clip(upper_bound=5) * pl.col("Author").is_not_null()
-    order = "cluster", ~pl.col("Exemplar"), -(merit + _FOR_EACH_BY_THE_SAME_AUTHOR * repeats)
-    # Merged clusters are dealt out by depth, so each is quoted in proportion to its size.
-    depth = ((pl.int_range(pl.len()) + 0.5) / pl.len()).over("cluster")
-    return Quotes(table.sort(order, maintain_order=True).drop("merit").with_columns(depth=depth))
+    order = "cluster", "tier", -(merit + _FOR_EACH_BY_THE_SAME_AUTHOR * repeats)
+    # Merged clusters are dealt out by place, so each is quoted in proportion to its size.
+    depth = (pl.int_range(pl.len()).over("cluster", "tier") + 0.5) / pl.len().over("cluster")
+    ranked = table.sort(order, maintain_order=True).with_columns(place=pl.col("tier") + depth)
+    return Quotes(ranked.drop("merit", "tier"))
 
 
 def word_set(text: str) -> frozenset[str]:
