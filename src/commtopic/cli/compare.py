@@ -55,7 +55,7 @@ def compare(
         int | None, typer.Option(min=1, help="How many to run. By default 1, or 2 with no labels.")
     ] = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Also write CSV and Markdown to this folder.")
+        Path | None, typer.Option(metavar="DIR", help="Also write a report and tables here.")
     ] = None,
     language: Language = None,
     embedding_model: EmbeddingModel = None,

@@ -11,11 +11,13 @@ from rich.table import Column, Table
 
 from commtopic.evaluation.comparison import Comparison
 from commtopic.evaluation.runs import METRICS, STEPS
+from commtopic.evaluation.showing import notes_of, setting_of
 from commtopic.progress import printable
 from commtopic.report.markdown import as_text, markdown_table
 from commtopic.report.spreadsheet import write_csv
 
-COMPARE_FILES = ("comparison.csv", "comparison.md", "agreement.csv", "topic_matches.csv")
+_TABLES = ("comparison.csv", "agreement.csv", "topic_matches.csv")
+COMPARE_FILES = (*_TABLES, "comparison.md", "report.html")
 
 _HEADINGS = {
     "nmi": "NMI",
@@ -43,6 +45,7 @@ def write_comparison(comparison: Comparison, folder: Path) -> None:
     tables = {"comparison": comparison.table(), "agreement": agreement, "topic_matches": matches}
     for name, table in tables.items():
         write_csv(pl.from_pandas(table), folder / f"{name}.csv")
+    comparison.report(folder / "report.html")
     blocks = ["# Comparison"]
     for section in _sections(comparison):
         blocks += [f"## {section.title}", markdown_table(section.table)]
@@ -64,7 +67,7 @@ def show_comparison(comparison: Comparison) -> None:
 
 def _sections(comparison: Comparison) -> Iterator[_Section]:
     table = comparison.table()
-    remarks = [_setting(comparison), *_notes(table)]
+    remarks = [setting_of(comparison), *notes_of(table)]
     words = ["coherence", "diversity"]
     if comparison.labelled:
         scores = _shown(table, [*METRICS, "seconds"])
@@ -128,25 +131,8 @@ def _formatted(figures: pd.Series, column: str) -> pd.Series:
     return figures.map(lambda figure: "–" if pd.isna(figure) else format(figure, form))
 
 
-def _setting(comparison: Comparison) -> str:
-    trial = comparison.trial
-    parts = [f"{len(trial.posts):,} posts", f"{comparison.nr_topics} topics"]
-    parts.append(f"mean of {comparison.seeds} seeds" if comparison.seeds > 1 else "one seed")
-    if comparison.labelled:
-        parts.append(f"{len(trial.test):,} test posts, split {trial.split}")
-    if comparison.labelled or trial.masked:
-        parts.append("masked" if trial.masked else "not masked")
-    return f"{'; '.join(parts)}."
-
-
 def _baselines(comparison: Comparison) -> str:
     return (
         "With no topics at all: purity {majority_share:.3f} by the commonest label, "
         "F1 {author_guess:.3f} by each author's usual label."
     ).format(**comparison.baselines)
-
-
-def _notes(table: pd.DataFrame) -> list[str]:
-    noted = table[table["note"] != ""]
-    names = (noted["model"] + " " + noted["pooling"]).str.strip()
-    return [f"{', '.join(who)}: {note}." for note, who in names.groupby(noted["note"], sort=False)]

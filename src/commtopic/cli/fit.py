@@ -51,6 +51,12 @@ def fit(
     embedding_model: EmbeddingModel = None,
     device: Device = None,
     seed: Annotated[int, typer.Option(min=0, help="The seed of every random choice.")] = 0,
+    title: Annotated[
+        str | None, typer.Option(help="The report's title. By default it names the files.")
+    ] = None,
+    time_zone: Annotated[
+        str, typer.Option(metavar="ZONE", help="Of the report's dates, as in Europe/Paris.")
+    ] = "UTC",
     quiet: Quiet = False,
     columns: Columns = None,
     where: Where = None,
@@ -61,7 +67,9 @@ def fit(
     from commtopic.cli.results import fit_folder
     from commtopic.models.community import CommunityTopic
     from commtopic.progress import reporting
+    from commtopic.report.timeline import check_time_zone
 
+    check_time_zone(time_zone)
     require_choice("--model", kind, ("bert", "lda"))
     model: TopicModel
     if kind == "lda":
@@ -83,8 +91,9 @@ def fit(
         )
     model.set_params(pooling=pooling, language=one_or_several(language), random_state=seed)
     output = fit_folder(out, files)
+    title = title or f"Topics in {files[0].name}{' and other files' * (len(files) > 1)}"
     with reporting(not quiet):
-        _run(model, read_files(files, columns, where, since, until), output)
+        _run(model, read_files(files, columns, where, since, until), output, title, time_zone)
 
 
 def demo(
@@ -103,23 +112,30 @@ def demo(
     output = fit_folder(out) if out else None
     with reporting(True):
         log.info(f"Making {posts:,} synthetic tweets")
-        _run(CommunityTopic(), as_table(make_tweets(posts)), output)
+        _run(CommunityTopic(), as_table(make_tweets(posts)), output, "Topics in synthetic tweets")
 
 
 def one_or_several(languages: Language) -> str | list[str] | None:
     return languages[0] if languages and len(languages) == 1 else languages or None
 
 
-def _run(model: "TopicModel", posts: "pl.DataFrame", output: OutputFolder | None) -> None:
-    from commtopic.cli.results import MODEL_FOLDER, show_topics, write_fit
+def _run(
+    model: "TopicModel",
+    posts: "pl.DataFrame",
+    output: OutputFolder | None,
+    title: str,
+    time_zone: str = "UTC",
+) -> None:
+    from commtopic.cli.results import MODEL_FOLDER, show_topics, write_fit, write_report
     from commtopic.progress import log
 
     model.fit(posts)
     if output:
         with output.writing() as folder:
             write_fit(model, posts, folder)
+            write_report(model, folder, title, time_zone)
             model.save(output.folder / MODEL_FOLDER)
-        log.info(f"Wrote the results to {output.folder}")
+        log.info(f"Wrote the results to {output.folder}; start with report.html")
     show_topics(model, model.topics_)
 
 

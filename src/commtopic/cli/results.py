@@ -11,18 +11,23 @@ from rich.table import Column, Table
 from commtopic.cli.output import OutputFolder
 from commtopic.models.base import TopicModel
 from commtopic.models.storage import check_destination
+from commtopic.models.views import view_of
 from commtopic.progress import log, printable
+from commtopic.report.brief import brief_of
+from commtopic.report.page import topic_page
+from commtopic.report.signing import check_replaceable, write_signed
 from commtopic.report.spreadsheet import write_csv
 
 POST_FILES = ("posts.csv", "posts.parquet")
 MODEL_FOLDER = "model"
-_FIT_FILES = ("topics.csv", "representatives.csv", *POST_FILES)
+_FIT_FILES = ("topics.csv", "representatives.csv", "report.html", "brief.md", *POST_FILES)
 _TOPICS_SHOWN = 20
 
 
 def fit_folder(out: Path, inputs: Sequence[Path] = ()) -> OutputFolder:
     output = OutputFolder(out, _FIT_FILES, inputs)
     check_destination(out / MODEL_FOLDER)
+    check_replaceable(out / "brief.md")
     return output
 
 
@@ -31,6 +36,12 @@ def write_fit(model: TopicModel, posts: pl.DataFrame, folder: Path) -> None:
     write_csv(pl.from_pandas(topics), folder / "topics.csv")
     write_csv(pl.from_pandas(model.get_representative_tweets()), folder / "representatives.csv")
     write_posts(posts, model.topics_, folder)
+
+
+def write_report(model: TopicModel, folder: Path, title: str, time_zone: str) -> None:
+    contents = view_of(model).contents(title, time_zone)
+    write_signed(folder / "report.html", topic_page(contents))
+    write_signed(folder / "brief.md", brief_of(contents))
 
 
 def write_posts(posts: pl.DataFrame, topics: Sequence[int], folder: Path) -> None:

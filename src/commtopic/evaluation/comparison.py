@@ -24,6 +24,7 @@ from commtopic.evaluation.matching import match_topics
 from commtopic.evaluation.metrics import author_guess, majority_share
 from commtopic.evaluation.runs import METRICS, Run, run_model
 from commtopic.evaluation.sharing import SharedWork
+from commtopic.evaluation.showing import Showing
 from commtopic.evaluation.split import SPLITS
 from commtopic.evaluation.trial import Labels, Mask, prepare_trial
 from commtopic.models.settings import require_enough_texts
@@ -43,7 +44,7 @@ def compare(tweets: Tweets, labels: Labels = None, **options: Any) -> pd.DataFra
     return Comparison(tweets, labels, **options).table()
 
 
-class Comparison:
+class Comparison(Showing):
     """Models on the same posts. Each is fitted when it is first needed, once for each seed.
 
     Args:

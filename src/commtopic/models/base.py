@@ -15,6 +15,7 @@ from commtopic.arrays import Floats
 from commtopic.errors import CommtopicError, require_count, require_one_each
 from commtopic.models import saving
 from commtopic.models.found import Topics
+from commtopic.models.showing import Showing
 from commtopic.pooling.communities import Partition, communities_of
 from commtopic.posts.corpus import Corpus, as_corpus
 from commtopic.posts.table import Tweets
@@ -30,7 +31,7 @@ class NotFitted(CommtopicError, NotFittedError):
     """A model was asked for topics before `fit`."""
 
 
-class TopicModel(BaseEstimator, ABC):
+class TopicModel(Showing, BaseEstimator, ABC):
     """A model's `fit` ends in `_set_topics`; the ways to look at topics are written here, once.
 
     Where a method takes `docs`, they are the posts given to `fit`. Only a loaded model needs them.

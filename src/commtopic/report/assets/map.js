@@ -1,0 +1,53 @@
+// The map: a dot for each sampled post, in its topic's circle.
+
+function mapView() {
+  const { rows, out_of } = data.sample;
+  const zoom = html("select", { onchange: () => map.redraw() },
+    html("option", { value: "" }, "All themes"),
+    data.themes.map(({ title }, value) => html("option", { value }, title)));
+  const map = chart("A map of the posts by topic", (width) => drawMap(width, data.themes[zoom.value]));
+  const sampled = rows.length < out_of
+    ? `A sample of ${number(rows.length)} of the ${number(out_of)} distinct texts that have a topic.`
+    : `All ${number(out_of)} distinct texts that have a topic.`;
+  return html("section.card",
+    html("div.heading", html("h2", "Map of the posts"), hasThemes && html("label", "Zoom to ", zoom)),
+    note(sampled, " A circle is a topic, and its area is its number of posts. Like topics lie ",
+      "together, but distances are only a guide. Point at a dot to read it."),
+    map);
+}
+
+function drawMap(width, theme) {
+  const topics = largestFirst.filter((topic) => !theme || theme.topics.includes(topic.number));
+  const upright = ([x, y, radius]) => (width < 600 ? [y, x, radius] : [x, y, radius]);
+  const fitted = fitCircles(topics.map((topic) => upright(topic.circle)), width, 620, 16);
+  const place = (circle) => fitted.place(upright(circle));
+  const dots = Map.groupBy(data.sample.rows.keys(), (i) => data.sample.topics[i]);
+  const islands = topics.map((topic) => island(topic, dots.get(topic.number) ?? [], place));
+  const named = hasThemes && !theme
+    ? data.themes.map(({ title, topics }) => [title, topics.map((n) => data.topics[n])])
+    : topics.map((topic) => [topic.title, [topic]]);
+  const labels = named.map(([title, members]) => {
+    const mean = (axis) => sum(members.map((topic) => topic.circle[axis] * topic.posts)) /
+      sum(members.map((topic) => topic.posts));
+    const [x, y] = place([mean(0), mean(1)]);
+    return { x, y, lines: title.split(", ").slice(0, 2).map((word) => clipped(word, 20)) };
+  });
+  return [fitted.height, islands, placeLabels(labels, width)];
+}
+
+function island(topic, sampled, place) {
+  const [cx, cy, r] = place(topic.circle);
+  const spots = sampled.map((i) => place(data.sample.spots[i]));
+  function describe(event) {
+    const frame = event.target.closest("svg").getBoundingClientRect();
+    const distances = spots.map(([x, y]) =>
+      Math.hypot(frame.x + x - event.clientX, frame.y + y - event.clientY));
+    const post = data.posts[data.sample.rows[sampled[distances.indexOf(Math.min(...distances))]]];
+    return [html("b", isolated(topic.title)), post && quote({ ...post, link: null })];
+  }
+  const thickness = Math.max(1.8, Math.min(7, (1.05 * r) / Math.sqrt(spots.length)));
+  return svg("a.island", { ...opening(topic), ...hovering(describe), "aria-label": topic.title },
+    svg("circle", { cx, cy, r: r + 1, fill: colourOf(topic) }),
+    svg("path", { d: spots.map(([x, y]) => `M${x} ${y}h0`).join(""), stroke: colourOf(topic),
+      "stroke-width": thickness }));
+}

@@ -1,0 +1,56 @@
+// The threshold slider. Each of its stops was worked out by the model's own merging.
+
+function mergingView() {
+  const { thresholds, own } = data.merging;
+  const [summary, outcome] = [html("div", { "aria-live": "polite" }), html("div")];
+  const slider = html("input", { type: "range", min: 0, max: thresholds.length - 1,
+    value: thresholds.findIndex(({ value }) => value === own),
+    "aria-label": "Merge threshold", oninput: show });
+  const most = Math.max(...thresholds.map(({ n_topics }) => n_topics));
+  const stops = thresholds.map(({ value, n_topics }, i) =>
+    html("div", { onclick: () => ((slider.value = i), show()) },
+      html("b", n_topics), html("span.stem", { style: `height:${(56 * n_topics) / most}px` }),
+      html("span.value", String(value ?? "off").replace(/^0\./, "."))));
+
+  function show() {
+    const threshold = thresholds[slider.value];
+    slider.setAttribute("aria-valuetext", `${threshold.value ?? "off"}: ${count(threshold.n_topics, "topic")}`);
+    stops.forEach((stop, i) => stop.classList.toggle("chosen", thresholds[i] === threshold));
+    fill(summary, outcomeOf(threshold));
+    fill(outcome, shortList("ol.merges", threshold.merged, mergedCard, 24));
+  }
+  show();
+  return [
+    section("Merge threshold",
+      note("Topics whose words are more alike than the threshold are merged, so a lower one gives ",
+        "fewer and broader topics. Above each threshold is the number of topics that it gives."),
+      html("div.slider", { style: `--stops:${stops.length}` },
+        html("div.stops", { "aria-hidden": true }, stops), slider),
+      summary),
+    outcome];
+}
+
+function outcomeOf({ value, n_topics, merged, current }) {
+  const { clusters, nr_topics } = data.merging;
+  const nMerged = sum(merged.map((topic) => topic.clusters.length));
+  const what = merged.length
+    ? `${nMerged} of the ${clusters.length} clusters merge into ${count(merged.length, "topic")}.`
+    : "No clusters merge.";
+  const also = (argument) => (nr_topics ? `${argument}${nr_topics}` : "");
+  return [
+    html("p.outcome", html("b", count(n_topics, "topic")), current ? ", as in this report. " : ". ", what),
+    html("dl.roles",
+      html("dt", "Command"), html("dd", html("code", `--threshold ${value ?? "none"}`, also(" --topics "))),
+      html("dt", "Python"),
+      html("dd", html("code", `similarity_threshold_merging=${value ?? "None"}`, also(", nr_topics="))))];
+}
+
+function mergedCard({ topic, title, posts, clusters }) {
+  const part = (cluster) => {
+    const [words, size, inReport] = data.merging.clusters[cluster];
+    return html("li", topicLink(data.topics[inReport], words), html("span.note", number(size)));
+  };
+  return html("li.card", html("h3", isolated(title)),
+    note(`Topic ${topic} at this threshold: ${count(posts, "post")}, from`),
+    shortList("ul.parts", clusters, part, 6));
+}

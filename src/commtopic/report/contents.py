@@ -1,0 +1,159 @@
+"""Everything that the page and the brief say about a model's topics."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from commtopic.arrays import Ints
+from commtopic.posts.corpus import Corpus
+from commtopic.report.changes import Changes, find_changes
+from commtopic.report.network import Network
+from commtopic.report.outline import Merging, Outline, Sample, colour
+from commtopic.report.quoting import Post, quote_rows
+from commtopic.report.timeline import Course, Timeline, local_times
+
+
+@dataclass(frozen=True)
+class Topic:
+    number: int
+    title: str
+    words: list[str]
+    theme: int
+    posts: int
+    texts: int
+    retweets: int
+    quotes: list[int]
+    """Rows, best first."""
+    nearest: list[tuple[int, float]]
+    circle: list[float]
+    course: Course | None
+    """Over its own span, which may be hours in a collection of years."""
+    counts: list[int]
+    """Its posts in each of the collection's periods."""
+
+
+@dataclass(frozen=True)
+class Theme:
+    title: str
+    colour: str
+    posts: int
+    topics: list[int]
+
+
+@dataclass(frozen=True)
+class Collection:
+    posts: int
+    texts: int
+    retweets: int
+    accounts: int
+    in_no_topic: int
+    dates: str | None
+    unit: str | None
+    starts: list[str]
+
+
+@dataclass(frozen=True)
+class Contents:
+    title: str
+    method: str
+    time_zone: str
+    collection: Collection
+    themes: list[Theme]
+    topics: list[Topic]
+    changes: Changes | None
+    sample: Sample
+    network: Network | None
+    merging: Merging | None
+    posts: dict[int, Post]
+    """Every post that the rest refers to, by its row."""
+    topic_of_row: dict[int, int]
+
+
+def gather_contents(
+    corpus: Corpus,
+    of_post: Ints,
+    outline: Outline,
+    representatives: pd.DataFrame,
+    *,
+    sample: Sample,
+    network: Network | None,
+    merging: Merging | None,
+    title: str,
+    method: str,
+    time_zone: str,
+) -> Contents:
+    timeline, retweet = Timeline(corpus, time_zone), corpus.cleaned["retweet"].to_numpy()
+    axis = timeline.axis(np.arange(len(corpus)))
+    quotes = representatives.groupby("Topic")["Row"].agg(list).to_dict()
+    unplaced, *members = _rows_by_topic(of_post, len(outline))
+    topics = [
+        Topic(
+            number=number,
+            title=outline.titles[number],
+            words=[word for word, _ in outline.words[number]],
+            theme=int(outline.themes[number]),
+            posts=len(rows),
+            texts=len(np.unique(corpus.texts.of_post[rows])),
+            retweets=int(retweet[rows].sum()),
+            quotes=quotes.get(number, []),
+            nearest=outline.nearest(number),
+            circle=outline.circles[number].round(3).tolist(),
+            course=timeline.course(rows),
+            counts=timeline.counts(rows, axis).tolist() if axis else [],
+        )
+        for number, rows in enumerate(members)
+    ]
+    collection = Collection(
+        posts=len(corpus),
+        texts=len(corpus.texts),
+        retweets=int(retweet.sum()),
+        accounts=corpus.posts["author"].drop_nulls().n_unique(),
+        in_no_topic=len(unplaced),
+        dates=_dates(corpus, time_zone),
+        unit=axis.unit if axis else None,
+        starts=axis.starts() if axis else [],
+    )
+    changes = find_changes(timeline, of_post, corpus.texts.of_post)
+    posts = quote_rows(corpus, [*sample.rows, *_rows_quoted(topics, changes)], time_zone)
+    return Contents(
+        title=title,
+        method=method,
+        time_zone=time_zone,
+        collection=collection,
+        themes=[_theme(number, name, topics) for number, name in enumerate(outline.theme_titles)],
+        topics=topics,
+        changes=changes,
+        sample=sample,
+        network=network,
+        merging=merging,
+        posts=posts,
+        topic_of_row={row: int(of_post[row]) for row in posts},
+    )
+
+
+def _rows_by_topic(of_post: Ints, n_topics: int) -> list[Ints]:
+    """Those of -1 first."""
+    order = np.argsort(of_post, kind="stable")
+    return np.split(order, np.searchsorted(of_post[order], np.arange(n_topics)))
+
+
+def _theme(number: int, title: str, topics: list[Topic]) -> Theme:
+    own = sorted((topic for topic in topics if topic.theme == number), key=lambda t: -t.posts)
+    return Theme(title, colour(number), sum(t.posts for t in own), [t.number for t in own])
+
+
+def _dates(corpus: Corpus, time_zone: str) -> str | None:
+    times = local_times(time_zone)
+    ends = corpus.posts.select(first=times.min(), last=times.max()).row(0)
+    days = dict.fromkeys(f"{end.day} {end:%b %Y}" for end in ends if end)
+    return " to ".join(days) or None
+
+
+def _rows_quoted(topics: list[Topic], changes: Changes | None) -> Iterator[int]:
+    for topic in topics:
+        yield from topic.quotes
+        yield from (spike.row for spike in (topic.course.spikes if topic.course else []))
+    for step in changes.steps if changes else []:
+        yield from (change.row for change in step.changes if change.row is not None)

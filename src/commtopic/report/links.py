@@ -1,0 +1,33 @@
+"""Links to posts. They are built from ids alone, never taken from what someone wrote."""
+
+from datetime import UTC, datetime
+
+import polars as pl
+
+from commtopic.posts.ids import time_in_id
+
+_BLUESKY = r"^at://(did:[a-z]+:[A-Za-z0-9.-]+)/app\.bsky\.feed\.post/([A-Za-z0-9]+)$"
+_TWITTER_HANDLE = r"^[A-Za-z0-9_]{1,20}$"
+_FIRST_ID_WITH_A_TIME = datetime(2010, 11, 5, tzinfo=UTC)
+# A file's dates may be in a time zone that it does not name.
+_HOURS_OF_DOUBT = 36
+
+
+def link_to(ids: pl.Expr) -> pl.Expr:
+    """The address of the post with each id, or null where its site is not certain."""
+    return (
+        pl.when(ids.str.contains(_BLUESKY))
+        .then(ids.str.replace(_BLUESKY, "https://bsky.app/profile/$1/post/$2"))
+        .when(_is_a_tweet() & ids.str.contains(r"^[0-9]+$"))
+        .then("https://x.com/i/status/" + ids)
+    )
+
+
+def _is_a_tweet() -> pl.Expr:
+    """Row numbers and Mastodon's ids are numbers too, and would lead to a stranger's tweet."""
+    own_id, date = pl.col("id"), pl.col("created_at")
+    made = time_in_id(own_id)
+    dated_alike = ((made - date).dt.total_hours().abs() < _HOURS_OF_DOUBT).fill_null(True)
+    early = (date < _FIRST_ID_WITH_A_TIME) & own_id.str.contains(r"^[0-9]{8,11}$")
+    handle_fits = pl.col("author").str.contains(_TWITTER_HANDLE).fill_null(True)
+    return handle_fits & (made.is_not_null() & dated_alike | early)
