@@ -91,7 +91,8 @@ def fit(
         )
     model.set_params(pooling=pooling, language=one_or_several(language), random_state=seed)
     output = fit_folder(out, files)
-    title = title or f"Topics in {files[0].name}{' and other files' * (len(files) > 1)}"
+    source = files[0].resolve().name + " and other files" * (len(files) > 1)
+    title = title or ", ".join([f"Topics in {source}", *(where or [])])
     with reporting(not quiet):
         _run(model, read_files(files, columns, where, since, until), output, title, time_zone)
 
