@@ -8,13 +8,14 @@ _PULLING_ROUNDS = 60
 _MOST_ROUNDS = 400
 _PULL = 0.05
 _TOLERANCE = 0.01
+_GOLDEN_ANGLE = np.pi * (3 - 5**0.5)
 _TOPIC_GAP, _THEME_GAP = 0.25, 0.9
 """In radii of the median topic."""
 
 
 def arrange(vectors: Floats, radii: Floats, aspect: float = 1) -> Floats:
     """Centres for circles that do not overlap, near those with a like vector."""
-    centres = flatten(unit_rows(vectors))
+    centres = _flatten(unit_rows(vectors))
     # Circles with the same vector need a direction in which to part.
     centres += np.random.default_rng(0).normal(0, 0.02, centres.shape)
     centres *= np.array([aspect, 1]) * np.sqrt((radii**2).sum())
@@ -55,17 +56,16 @@ def spread_posts(vectors: Floats, topics: Ints, circles: Floats) -> Floats:
     """x and y for each post: in its topic's circle, near the posts that are like it."""
     spots = np.zeros((len(topics), 2))
     for topic in np.unique(topics):
-        own = topics == topic
-        x, y = flatten(vectors[own]).T
-        # By rank, so that the posts fill the circle evenly, however tightly some of them bunch.
-        outward, around = (_ranks(values) for values in (np.hypot(x, y), np.arctan2(y, x)))
-        offsets = circles[topic, 2] * np.sqrt(outward) * np.exp(2j * np.pi * around)
-        spots[own] = circles[topic, :2] + np.column_stack([offsets.real, offsets.imag])
+        own = np.flatnonzero(topics == topic)
+        # Dealt to even places, so that none hides another however tightly they bunch.
+        places = _sunflower(len(own))
+        dealt = circles[topic, :2] + circles[topic, 2] * places[_by_strips(places)]
+        spots[own[_by_strips(_flatten(vectors[own]))]] = dealt
     return spots
 
 
-def flatten(vectors: Floats) -> Floats:
-    """The first two principal components, each scaled to a spread of 1."""
+def _flatten(vectors: Floats) -> Floats:
+    """The first two principal components, each scaled to a spread of 1, by power iteration."""
     centred = (vectors - vectors.mean(axis=0)).astype(np.float64)
     flat = np.random.default_rng(0).normal(size=(len(vectors), 2))
     flat[:1] = 0  # A lone vector stays in the middle.
@@ -74,5 +74,14 @@ def flatten(vectors: Floats) -> Floats:
     return flat * np.sqrt(len(vectors))
 
 
-def _ranks(values: Floats) -> Floats:
-    return (values.argsort(kind="stable").argsort() + 0.5) / len(values)
+def _sunflower(n: int) -> Floats:
+    """Points that fill the unit circle evenly."""
+    seeds = np.arange(n)
+    angles = _GOLDEN_ANGLE * seeds
+    return np.sqrt(seeds / n)[:, None] * np.column_stack([np.cos(angles), np.sin(angles)])
+
+
+def _by_strips(points: Floats) -> Ints:
+    """Their order in upright strips of equal numbers: from the left, and in each from below."""
+    strips = points[:, 0].argsort(kind="stable").argsort() // np.sqrt(len(points))
+    return np.lexsort((points[:, 1], strips))

@@ -94,7 +94,8 @@ def _changes(contents: Contents) -> Iterator[str]:
 def _change(change: Change, topic: Topic) -> str:
     return (
         f"- **{change.trend.capitalize()}:** {as_text(topic.title)} (topic {topic.number}), "
-        f"from {change.before:.1%} to {change.now:.1%} of the distinct texts"
+        f"from {change.texts_before:,} to {change.texts_now:,} distinct texts "
+        f"({change.before:.1%} to {change.now:.1%} of all)"
     )
 
 

@@ -14,6 +14,7 @@ TRENDS = ("new", "rising", "fading")
 # The shares of a quieter day or week say nothing, so it is passed over.
 _FEWEST_TEXTS = 30
 _MOST_DAYS = 21
+_LEAST_RATIO = 1.5
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,8 @@ class Change:
     before: float
     now: float
     """The topic's share of the period's distinct texts."""
-    texts: int
+    texts_before: int
+    texts_now: int
     row: int | None
     """Unless it is fading, its post with most copies in the period."""
 
@@ -67,14 +69,15 @@ def find_changes(timeline: Timeline, topics: Ints, text_of_post: Ints) -> Change
             trend="rising" if trend == "new" and seen_before[now, topic] else trend,
             before=float(counts[before, topic] / counts[before].sum()),
             now=float(counts[now, topic] / counts[now].sum()),
-            texts=int(counts[now, topic]),
+            texts_before=int(counts[before, topic]),
+            texts_now=int(counts[now, topic]),
             row=None if trend == "fading" else timeline.spike(now, posts).row,
         )
 
     pairs = list(pairwise(np.flatnonzero(counts.sum(axis=1) >= _FEWEST_TEXTS).tolist()))
     steps = []
     for before, now in reversed(pairs):
-        trends = enumerate(trend_of(counts[before], counts[now]))
+        trends = enumerate(_trends(counts[before], counts[now]))
         found = [change(topic, trend, before, now) for topic, trend in trends if trend in TRENDS]
         found.sort(key=lambda each: (TRENDS.index(each.trend), -abs(each.now - each.before)))
         if found:
@@ -82,13 +85,20 @@ def find_changes(timeline: Timeline, topics: Ints, text_of_post: Ints) -> Change
     return Changes(_summary(unit, len(pairs), len(steps)), steps)
 
 
+def _trends(before: Ints, now: Ints) -> list[str]:
+    """A topic's own number must move with its share, or another's burst would make it fade."""
+    trends = np.array(trend_of(before, now))
+    moved = np.where(trends == "fading", before >= _LEAST_RATIO * now, now >= _LEAST_RATIO * before)
+    return np.where(moved, trends, "steady").tolist()
+
+
 def _summary(unit: str, compared: int, changed: int) -> str:
     if not compared:
         return f"No two {unit}s have {_FEWEST_TEXTS} distinct texts each, so none are compared."
     return (
-        f"From {unit} to {unit}, some topic's share of the distinct texts changed clearly in "
-        f"{changed:,} of {compared:,} comparisons. Copies of a text count once, and {unit}s with "
-        f"fewer than {_FEWEST_TEXTS} distinct texts are passed over."
+        f"From {unit} to {unit}, something changed in {changed:,} of {compared:,} steps. A topic "
+        "rises or fades only if both its number of distinct texts and its share of them clearly "
+        f"do. A {unit} with fewer than {_FEWEST_TEXTS} distinct texts is passed over."
     )
 
 

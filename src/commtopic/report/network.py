@@ -18,9 +18,9 @@ _COMMUNITIES_FOR_A_TOPIC = 4
 _ROOM_FOR_A_NAME = 0.75
 """In radii of the largest community."""
 _VERDICTS = {
-    "one voice": "One voice: {Writer_share:.0%} of its posts are one account's, or retweet it.",
+    "one voice": "One voice: a single account is behind {Writer_share:.0%} of its posts.",
     "one community": "One community: {Community_share:.0%} of its posts come from the same one.",
-    "many": "Many voices: no one account or community dominates it.",
+    "many": "Many voices: the most prominent account is behind {Writer_share:.1%} of its posts.",
 }
 
 

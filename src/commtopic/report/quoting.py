@@ -1,5 +1,6 @@
 """Posts as a reader sees them: who wrote what, when, and in reply to which other post."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from xml.sax.saxutils import unescape
@@ -14,6 +15,8 @@ from commtopic.report.links import link_to
 from commtopic.report.timeline import local_times
 
 _LONGEST_TEXT = 500
+# A reply deep in a thread starts with everyone above it, which would push its words from view.
+_CROWD = re.compile(r"^(@\w+ @\w+ )(?:@\w+ ){2,}")
 _RETWEET_PREFIX = r"^RT @[\w.@-]+:\s*"
 
 
@@ -52,14 +55,14 @@ def quote_rows(corpus: Corpus, rows: Iterable[int], time_zone: str = "UTC") -> d
         reply_link=link_to(pl.col("reply_to_id")),
     )
     return {
-        row: Post(readable(words), *details, parent=parents.get(row))  # type: ignore[call-arg,misc]
-        for row, (words, *details) in zip(every.tolist(), table.iter_rows(), strict=True)
+        row: Post(**post | {"text": readable(post["text"]), "parent": parents.get(row)})
+        for row, post in zip(every.tolist(), table.iter_rows(named=True), strict=True)
     }
 
 
 def readable(text: str) -> str:
     """On one line, of a length to quote, and with the `&amp;` of Twitter's API decoded."""
-    return shortened(printable(unescape(text)).strip(), _LONGEST_TEXT)
+    return shortened(_CROWD.sub(r"\1… ", printable(unescape(text)).strip()), _LONGEST_TEXT)
 
 
 def shortened(text: str, length: int) -> str:

@@ -11,10 +11,10 @@ from commtopic.report.outline import colour
 from commtopic.report.quoting import Post, quote_rows
 
 _MEANINGS = {
-    "purity": ("Purity", "The share of posts that have their topic's commonest label."),
-    "nmi": ("NMI", "How well topics and labels tell each other."),
+    "purity": ("Purity", "Posts that have their topic's commonest label."),
+    "nmi": ("NMI", "Mutual information of topics and labels."),
     "classification": ("Classification", "F1 of labelling the test posts from their topics."),
-    "retrieval": ("Retrieval", "The share of a test post's 10 nearest that have its label."),
+    "retrieval": ("Retrieval", "Of a test post's 10 nearest, those with its label."),
     "coherence": ("Coherence", "How often a topic's words occur together."),
     "diversity": ("Diversity", "The share of the topics' words that are distinct."),
     "agreement_self": ("With itself", "Adjusted Rand index with its own other seeds."),

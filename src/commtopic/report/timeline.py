@@ -79,8 +79,8 @@ class Timeline:
         margin = max((late - early) // 4, 24)
         rows = rows[(hours >= early - margin) & (hours <= late + margin)]
         ends = rows[[self._times[rows].argmin(), self._times[rows].argmax()]]
-        spans = ((unit, *self.periods(ends, unit).tolist()) for unit in _NUMPY_UNITS)
-        axes = [Axis(unit, first, last - first + 1) for unit, first, last in spans]
+        spans = {unit: self.periods(ends, unit).tolist() for unit in _NUMPY_UNITS}
+        axes = [Axis(unit, first, last - first + 1) for unit, (first, last) in spans.items()]
         return next((axis for axis in axes if axis.length <= _MOST_PERIODS), axes[-1])
 
     def counts(self, rows: Ints, axis: Axis) -> Ints:

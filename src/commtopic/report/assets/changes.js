@@ -20,10 +20,11 @@ function stepRow({ period, against, changes }) {
     html("div", shortList("ul.rows", changes, changeRow, 5)));
 }
 
-function changeRow({ topic, trend, before, now, texts, row }) {
+function changeRow({ topic, trend, before, now, texts_before, texts_now, row }) {
   return html("li.change",
     html(`span.trend.${trend}`, trend),
     html("div", topicLink(data.topics[topic]),
-      note(`${percent(before)} → ${percent(now)} · ${count(texts, "distinct text")}`)),
+      note(`${number(texts_before)} → ${count(texts_now, "distinct text")} · `,
+        `${percent(before)} → ${percent(now)} of all`)),
     present(row) && quote(data.posts[row]));
 }

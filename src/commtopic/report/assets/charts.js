@@ -44,13 +44,14 @@ function sparkline(values, colour) {
   const stroke = (value, i) => (value ? `M${i + 0.5} 22v${-Math.max((22 * value) / top, 1)}` : "");
   const shape = { viewBox: `0 0 ${values.length} 22`, preserveAspectRatio: "none" };
   return svg("svg.sparkline", { ...shape, "aria-hidden": true },
-    svg("path", { d: values.map(stroke).join(""), stroke: colour, "stroke-width": 0.85 }));
+    svg("path", { d: values.map(stroke).join(""), stroke: colour,
+      "stroke-width": Math.max(0.85, values.length / 70) }));
 }
 
 /** Round values from 0 to at least `top`. */
-function ticks(top, finest = 1) {
-  const power = 10 ** Math.floor(Math.log10(top / 4 || 1));
-  const step = Math.max([1, 2, 5, 10].find((m) => 4 * m * power >= top) * power, finest);
+function ticks(top) {
+  const power = 10 ** Math.floor(Math.log10(top / 5 || 1));
+  const step = Math.max([1, 2, 5, 10].find((m) => 5 * m * power >= top) * power, 1);
   return Array.from({ length: Math.max(Math.ceil(top / step), 1) + 1 }, (_, i) => i * step);
 }
 

@@ -17,7 +17,8 @@ function scoreTable() {
     html("tr", html("th", { scope: "row" }, dot(colour), isolated(name)), data.metrics.map(cell(i)));
   const baselines = data.metrics.some((metric) => metric.baseline) && html("tr.note",
     html("th", { scope: "row" }, "With no topics at all"),
-    data.metrics.map((metric) => html("td", metric.baseline && written(metric, metric.baseline.value))));
+    data.metrics.map((metric) => html("td", metric.baseline && written(metric, metric.baseline.value),
+      data.seeds > 1 && html("span.spacer", " ±0.000"))));
   return table("Scores", ["Model", ...data.metrics.map((metric) => metric.title)],
     html("tbody", data.models.map(row), baselines));
 }
@@ -27,12 +28,12 @@ function scoreChart(metric) {
   const reach = (sign) => values.map((value, i) => value + sign * spreads[i]);
   const [low, high] = [Math.min(0, ...reach(-1)), Math.max(...reach(1), baseline?.value ?? 0) || 1];
   const draw = (width) => {
-    const [left, step] = [Math.min(0.52 * width, 190), 24];
+    const [left, step] = [Math.min(0.56 * width, 180), 24];
     const x = (value) => left + ((width - left - 44) * (value - low)) / (high - low);
     const row = ({ name, colour }, i) => {
       const [value, spread, y] = [values[i], spreads[i], (i + 0.5) * step];
       return [
-        svg("text.end.name", { x: left - 8, y }, clipped(name, Math.floor(left / 6.6))),
+        svg("text.end.name.small", { x: left - 8, y }, clipped(name, Math.floor(left / 6.3))),
         svg("path", { d: `M${x(0)} ${y}H${x(value)}`, stroke: colour, "stroke-width": 14 }),
         spread > 0 && svg("path.spread", { d: `M${x(value - spread)} ${y - 4}v8m0-4H${x(value + spread)}m0-4v8` }),
         svg("text.label", { x: x(Math.max(value + spread, 0)) + 5, y }, written(metric, value))];

@@ -9,7 +9,8 @@ const panel = html("dialog", {
 function openTopic(topic) {
   tooltip.hidden = true;
   const close = html("button.close", { type: "button", onclick: () => panel.close() }, "Close");
-  const theme = hasThemes && [" · in ", isolated(data.themes[topic.theme].title)];
+  const theme = hasThemes && data.themes[topic.theme].topics.length > 1 &&
+    [" · in the theme ", isolated(data.themes[topic.theme].title)];
   fill(panel, html("article", { style: `--colour:${colourOf(topic)}` },
     html("div.heading", html("p.kind", `Topic ${topic.number}`, theme), close),
     html("h2", { id: "topic-title", dir: "auto" }, topic.title),

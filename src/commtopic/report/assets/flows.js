@@ -26,7 +26,7 @@ function flowsSection({ sides, flows, masked }) {
   return [
     section("Topic against topic",
       note("A band is the distinct texts that two topics share, on the first seed. Choose a topic ",
-        "to read them.", masked && " The posts are shown as the models saw them, masked."),
+        "to read them; their times are in UTC.", masked && " The posts are shown as the models saw them, masked."),
       html("div.heading.ends", names.map((name) => html("b", name))), diagram, pairing),
     section("Which topics both find",
       note("A topic counts as found by one model alone only if that model finds it on every seed."),

@@ -21,8 +21,7 @@ function drawMap(width, theme) {
   const upright = ([x, y, radius]) => (width < 600 ? [y, x, radius] : [x, y, radius]);
   const fitted = fitCircles(topics.map((topic) => upright(topic.circle)), width, 620, 16);
   const place = (circle) => fitted.place(upright(circle));
-  const dots = Map.groupBy(data.sample.rows.keys(), (i) => data.sample.topics[i]);
-  const islands = topics.map((topic) => island(topic, dots.get(topic.number) ?? [], place));
+  const islands = topics.map((topic) => island(topic, place));
   const named = hasThemes && !theme
     ? data.themes.map(({ title, topics }) => [title, topics.map((n) => data.topics[n])])
     : topics.map((topic) => [topic.title, [topic]]);
@@ -35,7 +34,8 @@ function drawMap(width, theme) {
   return [fitted.height, islands, placeLabels(labels, width)];
 }
 
-function island(topic, sampled, place) {
+function island(topic, place) {
+  const sampled = data.sample.topics.flatMap((n, i) => (n === topic.number ? [i] : []));
   const [cx, cy, r] = place(topic.circle);
   const spots = sampled.map((i) => place(data.sample.spots[i]));
   function describe(event) {

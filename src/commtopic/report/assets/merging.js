@@ -39,10 +39,9 @@ function outcomeOf({ value, n_topics, merged, current }) {
   const also = (argument) => (nr_topics ? `${argument}${nr_topics}` : "");
   return [
     html("p.outcome", html("b", count(n_topics, "topic")), current ? ", as in this report. " : ". ", what),
-    html("dl.roles",
-      html("dt", "Command"), html("dd", html("code", `--threshold ${value ?? "none"}`, also(" --topics "))),
-      html("dt", "Python"),
-      html("dd", html("code", `similarity_threshold_merging=${value ?? "None"}`, also(", nr_topics="))))];
+    html("p.arguments", html("span.note", "To get them, in the command or in Python:"),
+      html("code", `--threshold ${value ?? "none"}`, also(" --topics ")),
+      html("code", `similarity_threshold_merging=${value ?? "None"}`, also(", nr_topics=")))];
 }
 
 function mergedCard({ topic, title, posts, clusters }) {

@@ -1,7 +1,7 @@
 // The first screen: themes, and their topics by size.
 
 const hasThemes = data.themes.length > 1 && data.themes.length < data.topics.length;
-const largestFirst = data.topics.toSorted((a, b) => b.posts - a.posts);
+const largestFirst = [...data.topics].sort((a, b) => b.posts - a.posts);
 const colourOf = (topic) => data.themes[topic.theme].colour;
 const shareOfAll = (posts) => percent(posts / data.collection.posts);
 
