@@ -10,10 +10,9 @@ import numpy as np
 from commtopic.arrays import Floats, rows_at
 from commtopic.embedding.cache import read_cached
 from commtopic.embedding.embed import embed
-from commtopic.embedding.encoders import ENGLISH_MODEL, MULTILINGUAL_MODEL, Encoder, choose_encoder
+from commtopic.embedding.encoders import Encoder, choose_encoder, default_model
 from commtopic.evaluation.trial import Trial
 from commtopic.posts.corpus import Corpus
-from commtopic.posts.language import is_english
 from commtopic.posts.words import WordCounts
 
 T = TypeVar("T")
@@ -63,8 +62,7 @@ class SharedWork:
         """The posts' embeddings by `model`, or by the default for the training posts' language."""
         ours = model is None
         if ours:
-            english = language != "multilingual" and is_english(self.train.languages(language))
-            model = ENGLISH_MODEL if english else MULTILINGUAL_MODEL
+            model = default_model(language, self.train.languages(language))
         key = (model if isinstance(model, str) else id(model), device, ours)
         return self._once(key, lambda: self._embed(choose_encoder(model, device, ours=ours)))
 
