@@ -45,7 +45,8 @@ def tweets():
 
 @pytest.fixture(scope="session")
 def model(fit, tweets):
-    return fit(tweets)
+    """With enough topics to have themes."""
+    return fit(tweets, n_clusters=40, similarity_threshold_merging=0.55)
 
 
 @pytest.fixture(scope="session")
@@ -59,7 +60,7 @@ def marked_up(fit):
         tweets[column] = HANDLE + tweets[column]
     for column in ("id", "retweet_of_id", "reply_to_id"):
         tweets[column] = "javascript:window.ran=" + tweets[column]
-    model = fit(tweets, n_clusters=5, similarity_threshold_merging=None)
+    model = fit(tweets, n_clusters=16, similarity_threshold_merging=None)
     model.set_topic_labels({0: MARKUP})
     return SimpleNamespace(model=model, tweets=tweets, text=MARKUP, handle=HANDLE, arabic=ARABIC)
 

@@ -104,7 +104,7 @@ def test_the_keyboard_alone_opens_a_topic_moves_the_slider_and_searches(page, sh
     page.keyboard.press("Enter")
     tab_to("[type=range]")
     page.keyboard.press("ArrowRight")
-    expect(page.locator("code").last).to_have_text("similarity_threshold_merging=0.55")
+    expect(page.locator("code").last).to_have_text("similarity_threshold_merging=0.6")
     tab_to("[type=search]", "Shift+Tab")
     page.keyboard.type("telescope")
     expect(page.get_by_role("status")).to_contain_text("match “telescope”")

@@ -22,6 +22,11 @@ def test_topics_and_themes_are_the_models_own(reported, model, tweets):
     assert data["collection"]["accounts"] == tweets["author"].nunique()
 
 
+def test_a_few_topics_are_not_forced_into_themes(reported, model):
+    themes = reported(copy.copy(model).reduce_topics(nr_topics=6))["themes"]
+    assert [theme["topics"] for theme in themes] == [[topic] for topic in range(6)]
+
+
 @pytest.mark.parametrize("nr_topics", [None, 6])
 def test_each_stop_of_the_slider_is_what_that_threshold_gives(reported, model, nr_topics):
     model = copy.copy(model).merge_similar_topics(0.33).reduce_topics(nr_topics=nr_topics)
@@ -127,7 +132,7 @@ def test_markup_stays_text_in_the_brief(marked_up, tmp_path):
 
 def test_the_notebook_summary_escapes_and_needs_a_fitted_model(marked_up):
     summary = marked_up.model._repr_html_()
-    assert "5 topics in 400 posts" in summary
+    assert "16 topics (the 10 largest below) in 400 posts" in summary
     assert "&lt;/script&gt;" in summary
     assert not re.search("<(script|img|a)", summary)
     assert PooledLDA()._repr_html_() is None

@@ -15,8 +15,9 @@ from commtopic.topics.ctfidf import c_tf_idf, top_words
 from commtopic.topics.merging import merge_by_words
 
 _THRESHOLDS = [percent / 100 for percent in (90, 80, 70, *range(60, 5, -5))]
-# Lower thresholds take ever longer, and only pour the rest into one topic.
+# Lower thresholds take ever longer, so a large collection stops when this share is left.
 _LEAST_SHARE_LEFT = 1 / 3
+_COUNTS_OF_A_LARGE_COLLECTION = 20_000
 
 
 def try_thresholds(
@@ -48,11 +49,13 @@ def try_thresholds(
 
 def _groups(counts: sparse.csr_array, own: float | None) -> Iterator[tuple[float, Ints]]:
     """Each threshold from the highest down, with the groups that it makes of the clusters."""
+    large = counts.nnz > _COUNTS_OF_A_LARGE_COLLECTION
+    fewest = max(_LEAST_SHARE_LEFT * counts.shape[0], 1) if large else 1
     worthwhile = True
     for value in sorted({*_THRESHOLDS, *([] if own is None else [own])}, reverse=True):
         if worthwhile or value == own:
             groups = merge_by_words(counts, value)
-            worthwhile = groups.max() + 1 > max(_LEAST_SHARE_LEFT * len(groups), 1)
+            worthwhile = groups.max() + 1 > fewest
             yield value, groups
 
 

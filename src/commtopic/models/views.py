@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 
 _POSTS_ON_THE_MAP = 5000
 _REPRESENTATIVES = 6
+# So few can be read as a list, and themes would only force unlike ones together.
+_MOST_TOPICS_WITHOUT_THEMES = 15
 
 
 def view_of(model: Any, docs: Tweets | None = None) -> "View":
@@ -146,6 +148,8 @@ class _ClusterView(View):
         return clustering.vectors[clustering.text_of_post[rows]].astype(np.float32)
 
     def _themes(self, titles: list[str]) -> tuple[Ints, list[str]]:
+        if len(titles) <= _MOST_TOPICS_WITHOUT_THEMES:
+            return super()._themes(titles)
         themes, names = np.zeros(len(titles), dtype=np.int64), []
         for theme in self.model.get_theme_info().to_dict("records"):
             topics, words = theme["Topics"], [(word, 1.0) for word in theme["Representation"]]

@@ -7,7 +7,6 @@ import polars as pl
 from commtopic.posts.ids import time_in_id
 
 _BLUESKY = r"^at://(did:[a-z]+:[A-Za-z0-9.-]+)/app\.bsky\.feed\.post/([A-Za-z0-9]+)$"
-_TWITTER_HANDLE = r"^[A-Za-z0-9_]{1,20}$"
 _FIRST_ID_WITH_A_TIME = datetime(2010, 11, 5, tzinfo=UTC)
 # A file's dates may be in a time zone that it does not name.
 _HOURS_OF_DOUBT = 36
@@ -29,5 +28,5 @@ def _is_a_tweet() -> pl.Expr:
     made = time_in_id(own_id)
     dated_alike = ((made - date).dt.total_hours().abs() < _HOURS_OF_DOUBT).fill_null(True)
     early = (date < _FIRST_ID_WITH_A_TIME) & own_id.str.contains(r"^[0-9]{8,11}$")
-    handle_fits = pl.col("author").str.contains(_TWITTER_HANDLE).fill_null(True)
-    return handle_fits & (made.is_not_null() & dated_alike | early)
+    names_a_server = pl.col("author").str.contains(r"@").fill_null(False)
+    return ~names_a_server & (made.is_not_null() & dated_alike | early)

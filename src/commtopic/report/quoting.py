@@ -55,7 +55,7 @@ def quote_rows(corpus: Corpus, rows: Iterable[int], time_zone: str = "UTC") -> d
         reply_link=link_to(pl.col("reply_to_id")),
     )
     return {
-        row: Post(**post | {"text": readable(post["text"]), "parent": parents.get(row)})
+        row: Post(text=readable(post.pop("text")), parent=parents.get(row), **post)
         for row, post in zip(every.tolist(), table.iter_rows(named=True), strict=True)
     }
 

@@ -22,7 +22,7 @@ def topic_lines(
         figure.add_scatter(
             x=times,
             y=posts / ((posts**2).sum() ** 0.5 or 1) if normalized else posts,
-            mode="lines",
+            mode="lines+markers",
             name=name_of(outline, topic),
             line_color=colour(place),
             hovertext=own["Words"].fillna("").map(plain),

@@ -14,6 +14,7 @@ from commtopic.report.outline import Merging, Outline, Sample, colour
 from commtopic.report.quoting import Post
 
 _COLUMNS = 4
+_CROWDED = 1000
 _PIXELS_FOR_A_ROW = 20
 
 
@@ -40,6 +41,7 @@ def post_map(
     outline: Outline, topics: list[int], sample: Sample, posts: dict[int, Post]
 ) -> go.Figure:
     figure, spots, rows = go.Figure(), np.array(sample.spots), np.array(sample.rows)
+    size = 3 if len(rows) > _CROWDED else 6
     for topic in topics:
         own = np.equal(sample.topics, topic)
         figure.add_scattergl(
@@ -47,7 +49,7 @@ def post_map(
             y=spots[own, 1],
             mode="markers",
             name=name_of(outline, topic),
-            marker={"color": colour(outline.themes[topic]), "size": 5, "opacity": 0.7},
+            marker={"color": colour(outline.themes[topic]), "size": size, "opacity": 0.7},
             hovertext=[wrapped(posts[row].text) for row in rows[own]],
             hoverinfo="text+name",
         )
