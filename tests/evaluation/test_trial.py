@@ -111,6 +111,8 @@ def test_unlabelled_posts_are_left_out_and_a_label_in_a_standard_column_is_hidde
         ({"queries": ["train", "zyzzyva"]}, "no post has the query 'zyzzyva'"),
         ({"queries": "train"}, "pass a list"),
         ({"labels": "label", "mask": ["#"]}, "needs a letter"),
+        ({"queries": ["train"]}, "2 or more words"),
+        ({"labels": "label", "mask": [3]}, "pass a list of words"),
         ({"mask": True}, "list the words"),
     ],
 )

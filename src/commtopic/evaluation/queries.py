@@ -61,7 +61,7 @@ def _bare(word: str) -> str:
 
 def _exactly(word: str) -> str:
     """A pattern for the whole word, in which "RNA-seq", "RNA seq" and "RNAseq" are the same."""
-    if not isinstance(word, str) or not re.search(r"[^\W_]", word):
+    if not re.search(r"[^\W_]", word):
         raise CommtopicError(f"a query or a word to mask is {word!r}; it needs a letter or a digit")
     word = word.strip()
     start, end = (r"\b" if c.isalnum() and c < _UNSPACED_FROM else "" for c in (word[0], word[-1]))

@@ -1,7 +1,7 @@
 """The posts and labels of a comparison. Labels are set aside here, before any model is run."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -55,6 +55,7 @@ def prepare_trial(
     tweets: Tweets, labels: Labels, queries: Sequence[str] | None, mask: Mask, split: str
 ) -> Trial:
     """Label the posts, mask them and split them. With no labels, all are for training."""
+    queries = None if queries is None else _word_list("queries", queries, least=2)
     posts, names = _set_labels_aside(as_table(tweets), labels, queries)
     if len(posts) < FEWEST_POSTS:
         kind = "posts" if names is None else "labelled posts"
@@ -75,6 +76,15 @@ def prepare_trial(
     return Trial(posts, n_train, codes, described, bool(words), first[texts >= 0])
 
 
+def _word_list(setting: str, words: object, least: int) -> list[str]:
+    if isinstance(words, Iterable) and not isinstance(words, str):
+        listed = list(words)
+        if len(listed) >= least and all(isinstance(word, str) for word in listed):
+            return listed
+    how_many = f"{least} or more " if least else ""
+    raise CommtopicError(f"{setting} is {words!r}; pass a list of {how_many}words or tags")
+
+
 def _set_labels_aside(
     table: pl.DataFrame, labels: Labels, queries: Sequence[str] | None
 ) -> tuple[pl.DataFrame, pl.Series | None]:
@@ -82,8 +92,6 @@ def _set_labels_aside(
     posts = table[SCHEMA.names()]
     if labels is not None and queries:
         raise CommtopicError("both labels and queries were given; use one of them")
-    if isinstance(queries, str):
-        raise CommtopicError(f"queries is {queries!r}; pass a list of two or more")
     if queries:
         found = label_by_query(posts, queries)
     elif labels is None:
@@ -153,7 +161,7 @@ def _words_to_mask(posts: pl.DataFrame, labels: pl.Series | None, mask: Mask) ->
         )
     if mask is None or mask is False:
         return []
-    words = own + ([] if mask is True else [mask] if isinstance(mask, str) else list(mask))
+    words = own + ([] if mask is True else _word_list("mask", mask, least=0))
     if not words:
         raise CommtopicError("there are no labels in words to mask; list the words to be masked")
     return words
