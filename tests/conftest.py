@@ -1,3 +1,4 @@
+import copy
 import os
 from pathlib import Path
 
@@ -21,3 +22,23 @@ def shared():
     if not (folder / "corpora").is_dir():
         pytest.skip("the real posts are not beside this checkout")
     return folder
+
+
+@pytest.fixture(scope="session")
+def synthetic_tweets():
+    from commtopic.datasets import make_tweets
+
+    return make_tweets(2000)
+
+
+@pytest.fixture(scope="session")
+def _fitted_once(synthetic_tweets):
+    from commtopic import CommunityTopic
+
+    return CommunityTopic().fit(synthetic_tweets)
+
+
+@pytest.fixture
+def fitted_model(_fitted_once):
+    """A `CommunityTopic` of `synthetic_tweets`, for the test to change as it likes."""
+    return copy.copy(_fitted_once)

@@ -10,6 +10,7 @@ from commtopic.posts.distinct import DistinctTexts, distinct_texts
 from commtopic.posts.language import Languages, detect_languages, named_languages
 from commtopic.posts.table import Tweets, as_posts
 from commtopic.posts.words import WordCounts, count_words
+from commtopic.progress import log
 
 
 class Corpus:
@@ -36,7 +37,10 @@ class Corpus:
 
     @cached_property
     def _detected_languages(self) -> Languages:
-        return detect_languages(self.texts.clean)
+        languages = detect_languages(self.texts.clean)
+        shares = ", ".join(f"{code} ({share:.0%})" for code, share in languages.items())
+        log.info(f"Using the stop words of the posts' languages: {shares}")
+        return languages
 
     def languages(self, language: str | Sequence[str] | None = None) -> Languages:
         """The languages that the user names, or else those that the texts are in."""

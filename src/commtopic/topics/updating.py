@@ -15,6 +15,7 @@ from commtopic.topics.representatives import Quotes
 
 # The fringe of an old subject also fits poorly and also clusters, but its centre stays close.
 _SAME_SUBJECT = 0.5
+_NEAR_ENOUGH = 0.3
 _FEWEST_TEXTS = 10
 
 
@@ -77,7 +78,7 @@ def _new_subjects(old: Clustering, own: Floats, unseen: Ints, min_size: int, see
     if not len(novel):
         return found
     nearest, new_fit = nearest_centres(own[unseen], centres[novel])
-    joins = new_fit > np.maximum(old_fit, old.poor_fit)
+    joins = new_fit > np.maximum(old_fit, _NEAR_ENOUGH)
     joins &= np.bincount(nearest[joins], minlength=len(novel))[nearest] >= min_size
     found.of_text[unseen] = without_gaps(np.where(joins, nearest, -1))
     found.exemplar[poor] = cores.exemplar & np.isin(cores.of_text, novel)
