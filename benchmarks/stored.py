@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 from harness import markdown
 
-RESULTS_PAGE = Path(__file__).parents[1] / "docs" / "comparison-results.md"
+DOCS = Path(__file__).parents[1] / "docs"
 
 
 class Results(dict):
@@ -36,13 +36,14 @@ def read_corpus(folder, name):
     return posts.filter(pl.col("n_labels") == 1) if "n_labels" in posts.columns else posts
 
 
-def publish(tables, update_docs):
+def publish(tables, update_docs, page="comparison-results.md"):
     """Print the tables and, if asked, put each between its markers in the results page."""
-    page = RESULTS_PAGE.read_text() if update_docs else ""
+    path = DOCS / page
+    page = path.read_text() if update_docs else ""
     for name, rows in filter(lambda table: table[1], tables.items()):
         print(f"\n{name}\n\n{markdown(rows)}")
         start, end = f"<!-- {name} -->\n", "<!-- end -->"
         if found := re.search(f"{re.escape(start)}(.*?){end}", page, flags=re.DOTALL):
             page = f"{page[: found.start(1)]}{markdown(rows)}\n{page[found.end(1) :]}"
     if update_docs:
-        RESULTS_PAGE.write_text(page)
+        path.write_text(page)
