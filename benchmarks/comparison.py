@@ -17,6 +17,7 @@ from commtopic.evaluation.contenders import BERT_POOLINGS
 from commtopic.evaluation.runs import METRICS
 from commtopic.pooling.schemes import SCHEMES
 
+N_TOPICS = 10
 KINDS = ("lda", "lda-random", "bert", "bertopic")
 TRACKS = ("masked", "unmasked")
 # The labels of stocknet are sectors; what was searched for is the cashtags.
@@ -26,9 +27,16 @@ QUERY_WORDS = {"stocknet": ["$*"]}
 def models_of(kind):
     if kind == "bertopic":
         from bertopic import BERTopic
+        from sklearn.cluster import KMeans
         from sklearn.feature_extraction.text import CountVectorizer
 
-        return {"BERTopic": BERTopic(vectorizer_model=CountVectorizer(stop_words="english"))}
+        words = CountVectorizer(stop_words="english")
+        # Merging HDBSCAN's many clusters down to ten serves it badly, so it also gets k-means.
+        k_means = KMeans(n_clusters=N_TOPICS, n_init=10, random_state=0)
+        return {
+            "BERTopic": BERTopic(vectorizer_model=words),
+            "BERTopic, k-means": BERTopic(vectorizer_model=words, hdbscan_model=k_means),
+        }
     if kind == "bert":
         return {f"CommunityTopic, {p}": CommunityTopic(pooling=p) for p in BERT_POOLINGS}
     name, start = ("LDA", "clusters") if kind == "lda" else ("Plain LDA", "random")
@@ -47,6 +55,7 @@ def measure(options, results):
                 "label",
                 mask=QUERY_WORDS.get(corpus, True) if track == "masked" else False,
                 models=models,
+                nr_topics=N_TOPICS,
                 split="label",
                 seeds=options.seeds,
                 verbose=True,
@@ -106,7 +115,7 @@ def figure(value, column):
     if value is None:
         return "–"
     if column.startswith("seconds"):
-        return f"{value:,.1f}" if value < 10 else f"{value:,.0f}"
+        return f"{value:.2g}" if 0.1 <= value < 10 else f"{value:,.{2 if 0 < value < 0.1 else 0}f}"
     if column in ("topics", "documents", "largest_words", "mean_words"):
         return f"{value:,.0f}"
     return f"{value:.2f}".replace("0.", ".")

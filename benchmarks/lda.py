@@ -140,13 +140,13 @@ def tables(results):
 
     def against(figure, corpus):
         own, usual = (average(tool, figure, [corpus]) for tool in ("ours", "recipe"))
-        return own and f"{own:.2f} / {usual:.2f} ({usual / own:.0f}×)"
+        return f"{own:.2f} / {usual:.2f} ({usual / own:.1f}×)"
 
     steps = {"Whole job": "seconds", "Pooling": "pooling", "Inference": "inference"}
     tools = {"PooledLDA": "ours", "Recipe": "recipe", "tomotopy": "tomotopy"}
     return {
         "lda speed": [
-            {"Corpus": corpus, "Passes": average("ours", "passes", [corpus]) * 1.0}
+            {"Corpus": corpus, "Passes": float(average("ours", "passes", [corpus]))}
             | {heading: against(figure, corpus) for heading, figure in steps.items()}
             for corpus in corpora
             if average("ours", "passes", [corpus])
