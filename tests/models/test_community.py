@@ -42,8 +42,8 @@ def test_shuffled_authors_get_no_weight(synthetic_tweets, fitted_model):
     shuffled = synthetic_tweets.assign(
         author=synthetic_tweets["author"].sample(frac=1, random_state=0).array
     )
-    assert fitted_model._context.weight == 1
-    assert CommunityTopic().fit(shuffled)._context.weight == 0
+    assert fitted_model.context_weight_ == 1
+    assert CommunityTopic().fit(shuffled).context_weight_ == 0
 
 
 def test_the_subject_wins_over_the_author(synthetic_tweets, fitted_model):
@@ -92,7 +92,7 @@ def test_posts_with_no_graph_are_fitted_on_the_text_and_it_is_said(
 def test_the_users_own_communities_work_without_retweets(synthetic_tweets):
     posts = synthetic_tweets[synthetic_tweets["retweet_of_author"].isna()]
     model = CommunityTopic(communities=dict(zip(posts["author"], posts["community"], strict=True)))
-    assert model.fit(posts)._context.weight == 1
+    assert model.fit(posts).context_weight_ == 1
     assert model.pool_embeddings_.shape == (10, 384)
 
 

@@ -271,6 +271,11 @@ class CommunityTopic(TopicModel):
         return rows_at(shares, self._clustering.text_of_post)
 
     @property
+    def context_weight_(self) -> float:
+        """How far the data let the model rely on context, from 0 (the text alone) to 1."""
+        return self._context.weight
+
+    @property
     def c_tf_idf_(self) -> sparse.csr_array:
         """Topics × words. There is no row for -1."""
         return c_tf_idf(self._topic_words.counts)
