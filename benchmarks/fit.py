@@ -8,6 +8,7 @@ compiled code is cached beforehand, for both tools.
 
 import argparse
 import tempfile
+from contextlib import redirect_stdout
 from itertools import combinations
 from pathlib import Path
 
@@ -19,7 +20,8 @@ _WARM_UP_POSTS = 5000  # Above 4,096, so that UMAP compiles its approximate sear
 def run_commtopic(file, out):
     from commtopic.cli import app
 
-    app(["fit", file, "--out", out, "--quiet"], standalone_mode=False)
+    with redirect_stdout(None):  # Its table quotes real posts.
+        app(["fit", file, "--out", out, "--quiet"], standalone_mode=False)
     return {}
 
 

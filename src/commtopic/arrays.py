@@ -26,6 +26,11 @@ def grouping(groups: Ints, n_groups: int, weights: Floats | None = None) -> spar
     )
 
 
+def group_sizes(groups: Ints, n_groups: int = 0) -> Ints:
+    """How many items each group has, not counting those of group -1."""
+    return np.bincount(groups[groups >= 0], minlength=n_groups)
+
+
 def look_up(table: Ints, keys: Ints) -> Ints:
     """`table[keys]`, where the key -1 (no text, no topic) gives -1."""
     return np.append(table, -1)[keys]

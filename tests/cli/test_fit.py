@@ -61,6 +61,9 @@ def test_a_result_is_replaced_but_never_an_input_or_anothers_file(run, tmp_path)
     assert (tmp_path / "result" / "notes.txt").read_text() == "mine"
     assert "is an input" in run("fit result/posts.parquet --out result")[0]
 
+    (tmp_path / "result" / "topics.csv").write_text("with my notes")
+    assert "has been edited" in run("fit tweets.parquet --out result")[0]
+
     (tmp_path / "topics.csv").write_text("mine")
     assert "not written by commtopic" in run("fit tweets.parquet --out .")[0]
     assert (tmp_path / "topics.csv").read_text() == "mine"
@@ -106,3 +109,9 @@ def test_the_cache_is_cleared_on_request(run, monkeypatch, tmp_path):
     assert cache_size() > 0
     run("cache --clear")
     assert cache_size() == 0
+
+
+def test_results_inside_the_input_folder_are_not_read_as_posts(run):
+    for _ in range(2):
+        assert run("fit . --out result")[0] == 0
+        assert len(pd.read_csv("result/posts.csv")) == 600

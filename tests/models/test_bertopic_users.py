@@ -90,13 +90,29 @@ def test_words_change_and_topics_do_not(fitted_model):
     assert fitted_model.topics_ == topics
 
 
-def test_labels_are_shown_until_the_topics_are_renumbered(fitted_model):
+def test_a_label_lasts_as_long_as_its_topic(fitted_model):
     fitted_model.set_topic_labels({1: "Sport"})
     info = fitted_model.get_topic_info().set_index("Topic")
     assert info["CustomName"][[0, 1]].tolist() == [info["Name"][0], "Sport"]
     with pytest.raises(CommtopicError, match="one row for each topic"):
         fitted_model.set_topic_labels(["too", "few"])
-    assert fitted_model.reduce_topics(nr_topics=3).custom_labels_ is None
+    row = fitted_model.topics_.index(1)
+    labels = fitted_model.merge_topics(topics_to_merge=[8, 9]).get_topic_info().set_index("Topic")
+    assert labels["CustomName"][fitted_model.topics_[row]] == "Sport"
+    assert fitted_model.reduce_topics(np.int64(1)).custom_labels_ is None
+
+
+def test_posts_passed_again_must_be_the_same_in_the_same_order(fitted_model, synthetic_tweets):
+    with pytest.raises(CommtopicError, match="same order"):
+        fitted_model.get_document_info(synthetic_tweets[::-1])
+    from_texts = fitted_model.get_community_info(synthetic_tweets["text"].tolist())
+    assert from_texts.equals(fitted_model.get_community_info())
+
+
+@pytest.mark.parametrize("settings", [{"hdbscan_model": KMeans(500)}, {"umap_model": PCA(300)}])
+def test_a_users_model_that_cannot_fit_is_named(settings, synthetic_tweets):
+    with pytest.raises(CommtopicError, match=f"{next(iter(settings))} failed on the .* distinct"):
+        CommunityTopic(**settings).fit(synthetic_tweets[:100])
 
 
 def test_topics_over_time_and_per_class_count_every_post(fitted_model, synthetic_tweets):

@@ -51,3 +51,9 @@ def test_a_few_posts_or_old_ones_change_no_topic(fitted_model, synthetic_tweets)
     assert fitted_model.topics_ == [*before, *before[:3], -1]
     assert set(digest["Trend"]) == {"steady"}
     assert len(fitted_model.get_document_info()) == 2004
+
+
+def test_an_update_does_not_make_a_reduction_permanent(fitted_model, caplog, synthetic_tweets):
+    fitted_model.reduce_topics(nr_topics=3).update(synthetic_tweets[:50])
+    assert "already has 50 of these posts" in caplog.text
+    assert max(fitted_model.reduce_topics(nr_topics=8).topics_) == 7

@@ -20,6 +20,8 @@ LONG = (
         ("El niño y la élection #MeToo $AAPL", "El niño y la élection #MeToo $AAPL"),
         ("地震https://t.co/abcです", "地震 です"),
         ("RT @user_1: Read it here htt…", "Read it here"),
+        ("node.js/react and/or not", "node.js/react and/or not"),
+        (LONG + "...", LONG),
         ("I wonder…", "I wonder"),
         (LONG[:108] + "…", LONG[:101]),
         *((text, "") for text in ["", None, "https://t.co/a", "@user_1", "😀👍🏽", "👩‍🔬 1️⃣", "?!"]),
@@ -58,3 +60,8 @@ def test_distinct_texts_ignore_the_order_of_the_posts(posts):
     assert forwards.clean == backwards.clean
     assert forwards.of_post.tolist() == backwards.of_post.tolist()[::-1]
     assert forwards.copies.sum() == (forwards.of_post >= 0).sum()
+
+
+def test_punctuation_tells_posts_apart_only_in_numbers():
+    assert len(Corpus(["up +5.2% today", "up -5.2% today", "up +52% today"]).texts) == 3
+    assert len(Corpus(["Up, today!", "up today", "#up #today"]).texts) == 1

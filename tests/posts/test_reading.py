@@ -277,3 +277,9 @@ def test_a_damaged_file_is_read_or_refused_with_our_own_error(tmp_path_factory, 
 def test_nesting_within_the_limit_is_read(save):
     path = save('{"text": "a", "more":' + '{"a":' * 500 + "1" + "}" * 501, "posts.jsonl")
     assert read_table(path)["text"].to_list() == ["a"]
+
+
+def test_one_broken_byte_does_not_garble_the_rest(save):
+    content = b"text\n" + "el niño está aquí\n".encode() * 200 + b"cut \xe2\x80 x\n"
+    with pytest.raises(CommtopicError, match="UTF-8"):
+        read_posts(save(content, "posts.csv"))

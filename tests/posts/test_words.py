@@ -23,6 +23,8 @@ GERMAN = ["Das Wetter war gestern sehr schön und die Kinder haben im Garten ges
         ("東京で地震がありました", "ja", {"東京", "地震"}),
         ("我们讨论经济的发展", "zh", {"讨论", "经济", "发展"}),
         ("วอลเลย์บอลหญิง", "th", {"วอลเลย์บอล", "หญิง"}),
+        ("#WHO on 5G, and who else #rt", "en", {"#WHO", "5G"}),
+        ("el trabajo y el empleo", "es", {"trabajo", "empleo"}),
         ("İstanbul seçim", "tr", {"istanbul", "seçim"}),
     ],
 )

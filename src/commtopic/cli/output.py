@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from hashlib import file_digest
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from commtopic.errors import CommtopicError
-
-_MANIFEST = ".commtopic"
+from commtopic.paths import RESULT_MARK
 
 
 class OutputFolder:
@@ -24,8 +24,9 @@ class OutputFolder:
         with TemporaryDirectory(prefix=".writing-", dir=self.folder) as temporary:
             yield Path(temporary)
             self._check()
-            ours = sorted({*self._written_before(), *self._names})
-            (self.folder / _MANIFEST).write_text("\n".join(ours))
+            # Listed before they move in, so that a run that is killed leaves nothing unlisted.
+            with (self.folder / RESULT_MARK).open("a") as listing:
+                listing.writelines(f"{_entry(Path(temporary, name))}\n" for name in self._names)
             for name in self._names:
                 Path(temporary, name).replace(self.folder / name)
 
@@ -34,20 +35,20 @@ class OutputFolder:
         if not nearest.is_dir():
             raise CommtopicError(f"{nearest} is a file; give --out a folder")
         TemporaryDirectory(dir=nearest).cleanup()
-        for name in self._names:
-            target = self.folder / name
-            if target.exists() and any(_within(target, source) for source in self._inputs):
+        listing, inputs = self.folder / RESULT_MARK, {path.resolve() for path in self._inputs}
+        ours = listing.read_text().splitlines() if listing.exists() else []
+        for target in (self.folder / name for name in self._names):
+            if target.exists() and {target.resolve(), self.folder.resolve()} & inputs:
                 raise CommtopicError(f"{target} is an input; give --out another folder")
-            if (target.exists() or target.is_symlink()) and name not in self._written_before():
+            if target.is_symlink() or (target.exists() and _entry(target) not in ours):
                 raise CommtopicError(
-                    f"{target} was not written by commtopic; move it, or give --out another folder"
+                    f"{target} has been edited, or was not written by commtopic; "
+                    "move it, or give --out another folder"
                 )
 
-    def _written_before(self) -> list[str]:
-        manifest = self.folder / _MANIFEST
-        return manifest.read_text().splitlines() if manifest.exists() else []
 
-
-def _within(one: Path, other: Path) -> bool:
-    one, other = one.resolve(), other.resolve()
-    return one.is_relative_to(other) or other.is_relative_to(one)
+def _entry(path: Path) -> str | None:
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        return f"{file_digest(file, 'sha256').hexdigest()} {path.name}"

@@ -8,6 +8,7 @@ import polars as pl
 from rich.console import Console
 from rich.table import Column, Table
 
+from commtopic.arrays import group_sizes
 from commtopic.cli.output import OutputFolder
 from commtopic.models.base import TopicModel
 from commtopic.models.storage import check_destination
@@ -15,7 +16,7 @@ from commtopic.models.views import view_of
 from commtopic.progress import log, printable
 from commtopic.report.brief import brief_of
 from commtopic.report.page import topic_page
-from commtopic.report.signing import check_replaceable, write_signed
+from commtopic.report.signing import write_signed
 from commtopic.report.spreadsheet import write_csv
 
 POST_FILES = ("posts.csv", "posts.parquet")
@@ -27,7 +28,6 @@ _TOPICS_SHOWN = 20
 def fit_folder(out: Path, inputs: Sequence[Path] = ()) -> OutputFolder:
     output = OutputFolder(out, _FIT_FILES, inputs)
     check_destination(out / MODEL_FOLDER)
-    check_replaceable(out / "brief.md")
     return output
 
 
@@ -59,7 +59,7 @@ def write_posts(posts: pl.DataFrame, topics: Sequence[int], folder: Path) -> Non
 def show_topics(model: TopicModel, of_post: Sequence[int]) -> None:
     """Print the topics with most of these posts, each with its words and a representative."""
     info = model.get_topic_info()
-    info["Count"] = np.bincount(np.add(of_post, 1), minlength=len(info) + 1)[info["Topic"] + 1]
+    info["Count"] = group_sizes(np.array(of_post), len(info))[info["Topic"]]
     topics = info.query("Topic >= 0 and Count > 0").sort_values(
         "Count", ascending=False, kind="stable"
     )

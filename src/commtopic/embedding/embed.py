@@ -36,8 +36,8 @@ def checked_embeddings(embeddings: object, n_posts: int) -> Floats:
     """The user's embeddings as an array, if they are one finite row for each post."""
     try:
         vectors = np.asarray(embeddings, dtype=np.float32)
-    except (TypeError, ValueError) as error:
-        raise CommtopicError(f"embeddings must be a dense array of numbers ({error})") from error
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise CommtopicError(f"embeddings must be a NumPy array of numbers ({error})") from error
     if vectors.ndim != 2 or vectors.shape[1] < 2:
         raise CommtopicError(f"embeddings has shape {vectors.shape}; pass (posts, dimensions)")
     require_one_each("embeddings", vectors, n_posts, "post")

@@ -62,7 +62,7 @@ def is_our_model(model: object) -> bool:
 
 def default_model(language: object, languages: Languages) -> str:
     """Our model for the user's `language` setting and the corpus's languages."""
-    english = is_english(languages) and language != "multilingual"
+    english = is_english(languages) and str(language) != "multilingual"
     return ENGLISH_MODEL if english else MULTILINGUAL_MODEL
 
 

@@ -5,6 +5,7 @@ from hashlib import sha256
 
 import torch
 from sentence_transformers import SentenceTransformer
+from transformers.utils import logging as transformers_log
 
 from commtopic.arrays import Floats
 from commtopic.errors import CommtopicError
@@ -34,6 +35,8 @@ class TransformerEncoder:
 
 
 def _load(name: str, device: str | None) -> SentenceTransformer:
+    had_bars = transformers_log.is_progress_bar_enabled()
+    transformers_log.disable_progress_bar()
     try:
         model = SentenceTransformer(name, device=device)
     except (OSError, ValueError) as error:
@@ -41,6 +44,9 @@ def _load(name: str, device: str | None) -> SentenceTransformer:
             f"could not load the embedding model {name!r}; check its spelling and your "
             f"connection to huggingface.co ({str(error).splitlines()[0]})"
         ) from error
+    finally:
+        if had_bars:
+            transformers_log.enable_progress_bar()
     return model if device == "cpu" else model.half()
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from commtopic.arrays import Bools, Ints
+from commtopic.arrays import Bools, Ints, group_sizes
 from commtopic.evaluation.runs import Run
 
 BOTH = "both find it"
@@ -54,8 +54,8 @@ def likeness(members: Bools, topics: Ints) -> float:
 
     This is Cohen's kappa, so that a topic gains nothing by merely being large.
     """
-    sizes = np.bincount(topics + 1)[1:]
-    inside = np.bincount(topics[members] + 1, minlength=len(sizes) + 1)[1:]
+    sizes = group_sizes(topics)
+    inside = group_sizes(topics[members], len(sizes))
     parts = inside > sizes / 2
     sizes, inside = np.append(sizes, sizes[parts].sum()), np.append(inside, inside[parts].sum())
     by_chance = sizes * members.mean()

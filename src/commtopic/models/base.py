@@ -4,22 +4,24 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
-from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from commtopic.arrays import Floats
-from commtopic.errors import CommtopicError, require_count, require_one_each
+from commtopic.arrays import Floats, Ints
+from commtopic.errors import CommtopicError, require_choice, require_count, require_one_each
 from commtopic.models import saving
 from commtopic.models.found import Topics
 from commtopic.models.showing import Showing
+from commtopic.paths import user_path
 from commtopic.pooling.communities import Partition, communities_of
 from commtopic.posts.corpus import Corpus, as_corpus
+from commtopic.posts.known import KnownTexts
 from commtopic.posts.table import Tweets
 from commtopic.posts.words import WordCounts
+from commtopic.progress import log
 from commtopic.topics.ctfidf import TopicWords
 from commtopic.topics.trends import periods, topics_by_group
 from commtopic.topics.voices import Voices
@@ -90,6 +92,8 @@ class TopicModel(Showing, BaseEstimator, ABC):
         where only its retweets were collected, and `Copies` counts the posts with that text.
         """
         require_count("n", n)
+        if n > saving.QUOTES_KEPT and self._topics and self._corpus is None:
+            log.warning(f"A saved model keeps {saving.QUOTES_KEPT} representatives of each cluster")
         found = self._topics
         return found.quote_table(range(len(found)) if topic is None else [found.checked(topic)], n)
 
@@ -118,6 +122,14 @@ class TopicModel(Showing, BaseEstimator, ABC):
         found = self._topics
         return [found.label(topic) for topic in found.sizes()] if found.labels else None
 
+    @property
+    def topic_labels_(self) -> dict[int, str]:
+        return {topic: self._topics.name(topic) for topic in self._topics.sizes()}
+
+    @property
+    def topic_sizes_(self) -> dict[int, int]:
+        return self._topics.sizes()
+
     def topics_over_time(
         self,
         docs: Tweets | None = None,
@@ -130,7 +142,8 @@ class TopicModel(Showing, BaseEstimator, ABC):
         """Topic, Words, Frequency and Timestamp; by default over the posts' dates, in 20 bins."""
         corpus = self._fitted_posts(docs)
         if timestamps is None:
-            timestamps, nr_bins = corpus.posts["created_at"].to_pandas(), nr_bins or _DEFAULT_BINS
+            timestamps = corpus.posts["created_at"].to_pandas()
+            nr_bins = _DEFAULT_BINS if nr_bins is None else nr_bins
         require_one_each("timestamps", timestamps, len(corpus), "post")
         return self._by_group(corpus, periods(timestamps, nr_bins, datetime_format), global_tuning)
 
@@ -162,12 +175,12 @@ class TopicModel(Showing, BaseEstimator, ABC):
         """Write the retweet graph for Gephi."""
         from networkx import write_gexf
 
-        write_gexf(self.get_retweet_graph(docs), Path(path))
+        write_gexf(self.get_retweet_graph(docs), user_path(path))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Save to a new folder, or over a saved model, in one step that cannot half happen."""
         fitted = {name: getattr(self, name) for name in ("_topics", *self._SAVED)}
-        saving.save(Path(path), type(self).__name__, self.get_params(deep=False), fitted)
+        saving.save(user_path(path), type(self).__name__, self.get_params(deep=False), fitted)
 
     @classmethod
     def load(cls, path: str | PathLike[str], **settings: Any) -> Self:
@@ -175,7 +188,9 @@ class TopicModel(Showing, BaseEstimator, ABC):
 
         `settings` are those that are not saved, such as `embedding_model` and `device`.
         """
-        model, fitted = saving.load(Path(path), cls, cls._SAVED)
+        for name in settings:
+            require_choice("a setting of load", name, saving.SETTINGS_ON_LOADING)
+        model, fitted = saving.load(user_path(path), cls, cls._SAVED)
         model._set_topics(fitted.pop("_topics"))
         vars(model).update(fitted)
         return model.set_params(**settings)
@@ -193,19 +208,21 @@ class TopicModel(Showing, BaseEstimator, ABC):
             raise NotFitted(f"this {type(self).__name__} has no topics yet; call fit first")
         return self._found
 
+    @property
+    @abstractmethod
+    def _texts_seen(self) -> tuple[KnownTexts, Ints]:
+        """The fitted texts, and each fitted post's."""
+
     def _fitted_posts(self, docs: Tweets | None) -> Corpus:
-        n_posts = len(self._topics.cluster_of_post)
-        corpus = self._corpus if docs is None else as_corpus(docs)
+        _, kept = self._topics, self._corpus
+        corpus = kept if docs is None else as_corpus(docs)
         if corpus is None:
             raise CommtopicError("a saved model keeps no posts; pass those that it was fitted on")
-        if len(corpus) != n_posts:
-            raise CommtopicError(
-                f"got {len(corpus):,} posts but the model was fitted on {n_posts:,}; "
-                "pass the same posts, or use transform for new ones"
-            )
-        # BERTopic's users pass the texts again, and those in hand have their authors and dates.
-        kept = self._corpus
-        return kept if kept and kept.posts["text"].equals(corpus.posts["text"]) else corpus
+        if corpus is not kept:
+            known, text_of_post = self._texts_seen
+            known.require_same_posts(corpus.cleaned["key"], text_of_post)
+        # BERTopic's users pass the bare texts again, and those in hand have authors and dates.
+        return kept if kept and corpus.posts["author"].is_null().all() else corpus
 
     def _count_words(self, corpus: Corpus) -> WordCounts:
         return corpus.word_counts(corpus.languages(self.language))
@@ -215,7 +232,6 @@ class TopicModel(Showing, BaseEstimator, ABC):
         return topics_by_group(topics, groups, corpus.texts.of_post, words, global_tuning)
 
     def _voices(self, docs: Tweets | None) -> Voices:
-        corpus = self._fitted_posts(docs) if docs is None else as_corpus(docs)
-        require_one_each("docs", corpus, len(self._topics.cluster_of_post), "fitted post")
+        corpus = self._fitted_posts(docs)
         communities = communities_of(corpus.posts, self.communities, self.random_state)
         return Voices(corpus, self._topics.of_post, communities)

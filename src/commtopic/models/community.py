@@ -3,23 +3,31 @@
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
+from functools import partial
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from commtopic.arrays import Floats, Ints, grouping, look_up, rows_at, unit_rows
+from commtopic.arrays import Floats, Ints, group_sizes, grouping, look_up, rows_at, unit_rows
 from commtopic.embedding.encoders import default_model
-from commtopic.errors import require_choice, require_count
+from commtopic.errors import CommtopicError, require_choice, require_count
 from commtopic.models.base import TopicModel
-from commtopic.models.digest import append_topics, digest
+from commtopic.models.digest import append_topics, digest, warn_of_repeats
 from commtopic.models.export import as_bertopic
 from commtopic.models.found import Topics
 from commtopic.models.placing import Embedder, place_posts
-from commtopic.models.settings import check_settings, merge_sets, require_enough_texts
+from commtopic.models.settings import (
+    check_settings,
+    merge_sets,
+    require_enough_texts,
+    require_words,
+)
 from commtopic.pooling.communities import Partition
 from commtopic.posts.corpus import Corpus, as_corpus
+from commtopic.posts.known import KnownTexts
 from commtopic.posts.table import Tweets
 from commtopic.posts.words import WordCounts, count_with
 from commtopic.progress import log, reporting
@@ -68,6 +76,8 @@ class CommunityTopic(TopicModel):
     """
 
     _SAVED = ("_clustering", "_context", "_groups", "_default_model", "_latest", "pool_embeddings_")
+    _groups: Ints
+    """Each cluster's group after the threshold and any merges by hand, before `nr_topics`."""
 
     def __init__(
         self,
@@ -116,7 +126,7 @@ class CommunityTopic(TopicModel):
         with reporting(self.verbose):
             corpus = as_corpus(tweets)
             require_enough_texts(corpus)
-            words = self._count_words(corpus)
+            words = require_words(self._count_words(corpus))
             ours = embeddings is None and self.embedding_model is None
             default = (
                 default_model(self.language, corpus.languages(self.language)) if ours else None
@@ -132,7 +142,7 @@ class CommunityTopic(TopicModel):
             self.umap_model_, self.hdbscan_model_ = reducer, clusterer
             self.pool_embeddings_, self._context = pooled.pool_embeddings, pooled.context
             self._corpus, self._default_model, self._latest = corpus, default, 0
-            self._merge(quotes)
+            self._set_topics(self._describe(self._merge(), quotes))
             log.info(f"Found {len(self._topics):,} topics")
         return self
 
@@ -162,10 +172,11 @@ class CommunityTopic(TopicModel):
         """
         earlier, corpus = self._topics, as_corpus(tweets)
         require_enough_texts(corpus, fewest=1)
+        warn_of_repeats(self._corpus, corpus)
         with reporting(self.verbose):
             own = self._embedder.of_texts(corpus, embeddings)
             vectors = self._context.place(corpus, corpus.texts.rows, own, text_only=False)
-            centred, words = own - self._context.mean, self._count_words(corpus)
+            centred, words = own - self._context.mean, partial(self._count_words, corpus)
             self._clustering, quotes = extend(
                 self._clustering,
                 corpus,
@@ -178,20 +189,23 @@ class CommunityTopic(TopicModel):
         threshold, n_words = self.similarity_threshold_merging, self.top_n_words
         self._set_topics(append_topics(earlier, self._clustering, quotes, threshold, n_words))
         self._corpus = self._corpus and self._corpus.joined(corpus)
-        self._groups = self._topics.of_cluster
+        appended = self._topics.of_cluster[len(self._groups) :] - len(earlier)
+        self._groups = np.append(self._groups, self._groups.max() + 1 + appended)
         previous, self._latest = self._latest, len(earlier.cluster_of_post)
         return digest(self._topics, self._clustering, previous, self._latest, len(earlier))
 
     def merge_similar_topics(self, threshold: float | None) -> Self:
         """Start again from the clusters with another threshold, higher or lower."""
         self._change(similarity_threshold_merging=threshold)
-        self._merge(self._topics.quotes)
+        self._regroup(self._merge())
         return self
 
     def reduce_topics(self, docs: Any = None, nr_topics: int | None = 20) -> Self:
         """Have this many topics, fewer or more than now; None for all. `docs` is not needed."""
-        self._change(nr_topics=docs if isinstance(docs, int) else nr_topics)
-        self._describe(self._clustering.reduce(self._groups, self.nr_topics), self._topics.quotes)
+        self._change(nr_topics=docs if isinstance(docs, Integral) else nr_topics)
+        self._regroup(self._clustering.reduce(self._groups, self.nr_topics))
+        if self.nr_topics and len(self._topics) < self.nr_topics:
+            log.warning(f"The threshold and your merges leave only {len(self._topics)} topics")
         return self
 
     def merge_topics(self, docs: Any = None, topics_to_merge: Any = None) -> Self:
@@ -199,7 +213,7 @@ class CommunityTopic(TopicModel):
         found = self._topics
         sets = merge_sets(found, docs if topics_to_merge is None else topics_to_merge)
         self._groups = merge_sets_of(sets, len(found))[found.of_cluster]
-        self._describe(self._clustering.reduce(self._groups, None), found.quotes)
+        self._regroup(self._clustering.reduce(self._groups, None))
         return self
 
     def update_topics(self, docs: Tweets | None = None, **settings: Any) -> Self:
@@ -237,7 +251,7 @@ class CommunityTopic(TopicModel):
         themes[found.of_cluster] = self._clustering.reduce(
             found.of_cluster, theme_count(len(found))
         )
-        sizes = np.bincount(found.of_post + 1, minlength=len(found) + 1)[1:]
+        sizes = group_sizes(found.of_post, len(found))
         return theme_table(themes, sizes, self._topic_words)
 
     def hierarchical_topics(self, docs: Any = None) -> pd.DataFrame:
@@ -248,6 +262,8 @@ class CommunityTopic(TopicModel):
     def find_topics(self, search_term: str, top_n: int = 5) -> tuple[list[int], list[float]]:
         """The topics nearest in meaning to a word or phrase, and their cosines to it."""
         require_count("top_n", top_n)
+        if not isinstance(search_term, str) or not search_term.strip():
+            raise CommtopicError(f"search_term is {search_term!r}; pass one word or phrase")
         cosines = unit_rows(self.topic_embeddings_) @ self._embedder.encode([search_term])[0]
         best = np.argsort(-cosines, kind="stable")[:top_n]
         return best.tolist(), cosines[best].tolist()
@@ -287,6 +303,10 @@ class CommunityTopic(TopicModel):
         return self._context.mean + (merged @ found.subjects) / (merged @ found.weights)[:, None]
 
     @property
+    def _texts_seen(self) -> tuple[KnownTexts, Ints]:
+        return self._clustering.known, self._clustering.text_of_post
+
+    @property
     def _merged(self) -> sparse.csr_array:
         return grouping(self._topics.of_cluster, len(self._topics))
 
@@ -311,15 +331,19 @@ class CommunityTopic(TopicModel):
             return count_with(self.vectorizer_model, corpus.texts.clean)
         return corpus.word_counts(corpus.languages(self.language), self.n_gram_range)
 
-    def _merge(self, quotes: Quotes) -> None:
+    def _merge(self) -> Ints:
         found = self._clustering
         self._groups = merge_by_words(found.words.counts, self.similarity_threshold_merging)
-        self._describe(found.reduce(self._groups, self.nr_topics), quotes)
+        return found.reduce(self._groups, self.nr_topics)
 
-    def _describe(self, of_cluster: Ints, quotes: Quotes) -> None:
+    def _describe(self, of_cluster: Ints, quotes: Quotes) -> Topics:
         found = self._clustering
         words = describe(found.words.summed(of_cluster, of_cluster.max() + 1), self.top_n_words)
-        self._set_topics(Topics(found.of_post, of_cluster, words, quotes))
+        return Topics(found.of_post, of_cluster, words, quotes)
+
+    def _regroup(self, of_cluster: Ints) -> None:
+        earlier = self._topics
+        self._set_topics(earlier.succeeded_by(self._describe(of_cluster, earlier.quotes)))
 
     def _place(
         self, tweets: Tweets | Corpus, embeddings: Any, text_only: bool = False

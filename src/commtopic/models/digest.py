@@ -5,12 +5,21 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from commtopic.arrays import group_sizes
 from commtopic.models.found import Topics
+from commtopic.posts.corpus import Corpus
+from commtopic.progress import log
 from commtopic.topics.clustering import Clustering
 from commtopic.topics.ctfidf import describe
 from commtopic.topics.merging import largest_first, merge_by_words
 from commtopic.topics.representatives import Quotes
 from commtopic.topics.trends import count_texts, trend_of
+
+
+def warn_of_repeats(earlier: Corpus | None, new: Corpus) -> None:
+    """Weekly exports often overlap. No row is ever dropped, so say what that does."""
+    if earlier and (n := len(new.posts.join(earlier.posts, on=["id", "text"], how="semi"))):
+        log.warning(f"The model already has {n:,} of these posts, and now counts them twice")
 
 
 def append_topics(
@@ -22,7 +31,7 @@ def append_topics(
     if first == len(clustering.sums):
         return topics
     groups = merge_by_words(clustering.words.counts, threshold, first_free=first)[first:] - first
-    sizes = np.bincount(clustering.of_post + 1)[first + 1 :]
+    sizes = group_sizes(clustering.of_post, len(clustering.sums))[first:]
     of_cluster = np.append(old.of_cluster, len(old) + largest_first(groups, sizes))
     words = describe(clustering.words.summed(of_cluster, of_cluster.max() + 1), n_words)
     return replace(
@@ -47,7 +56,7 @@ def digest(
             "Topic": range(n),
             "Name": [topics.label(topic) for topic in range(n)],
             "Trend": trends + ["new"] * (n - n_old),
-            "Count": np.bincount(topics.of_post[latest:] + 1, minlength=n + 1)[1:],
+            "Count": group_sizes(topics.of_post[latest:], n),
             "Share": now / max(now.sum(), 1),
             "Previous_share": before / max(before.sum(), 1),
         }

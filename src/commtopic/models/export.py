@@ -37,7 +37,8 @@ def as_bertopic(
     # Its row for -1 is a direction that no text is nearest to, as -1 is no subject.
     embeddings = np.vstack([np.zeros_like(embeddings[:outliers]), embeddings])
     # One stand-in document for each topic sets up its inner state; the public state is then ours.
-    model.fit([words.keys[0]] * len(numbers), embeddings, y=numbers)
+    with np.errstate(divide="ignore"):
+        model.fit([words.keys[0]] * len(numbers), embeddings, y=numbers)
     model.nr_topics, model.language = None, None
     model.ctfidf_model.fit(sparse.csr_matrix(words.counts + _unused(words.counts)))
     model.c_tf_idf_ = sparse.csr_matrix(sparse.vstack([scores[:outliers] * 0, scores]))

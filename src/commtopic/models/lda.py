@@ -175,6 +175,10 @@ class PooledLDA(TopicModel):
         self._corpus, self._text_of_post = corpus, corpus.texts.of_post
         self._known = KnownTexts.of(corpus.cleaned["key"], self._text_of_post)
 
+    @property
+    def _texts_seen(self) -> tuple[KnownTexts, Ints]:
+        return self._known, self._text_of_post
+
     def _probabilities(self, shares: Floats) -> Floats:
         return shares if self.calculate_probabilities else shares.max(axis=1)
 

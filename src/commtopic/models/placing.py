@@ -77,10 +77,11 @@ def place_posts(
     keys = corpus.cleaned["key"]
     known = np.full(len(keys), -1) if text_only else clustering.known.find(keys)
     new = np.flatnonzero((known < 0) & (keys != "").to_numpy())
-    placed = context.place(corpus, new, embedder.of_rows(corpus, new, embeddings), text_only)
+    own = embedder.of_rows(corpus, new, embeddings)
+    placed = context.place(corpus, new, own, text_only)
 
     vectors = np.zeros((len(keys), len(context.mean)), dtype=np.float32)
     vectors[known >= 0], vectors[new] = clustering.vectors[known[known >= 0]], placed
     clusters = look_up(clustering.of_text, known)
-    clusters[new] = clustering.centres.assign(placed)
+    clusters[new] = clustering.assign(own - context.mean, placed)
     return vectors, clusters

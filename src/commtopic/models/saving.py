@@ -20,15 +20,18 @@ from commtopic.topics.representatives import Quotes
 _RECORDS = (Topics, Quotes, Clustering, Centres, KnownTexts, WordCounts, Context)
 # Objects would need pickle, and the device belongs to the machine.
 _NOT_SAVED = ("umap_model", "hdbscan_model", "vectorizer_model", "device")
-_QUOTES_KEPT = 20
+SETTINGS_ON_LOADING = ("embedding_model", *_NOT_SAVED, "calculate_probabilities", "verbose")
+QUOTES_KEPT = 20
 
 
 def save(folder: Path, kind: str, settings: dict[str, Any], fitted: dict[str, Any]) -> None:
     settings = _safe(settings)
     if settings["communities"] is not None:
         settings["communities"] = as_communities(settings["communities"])
+    if not isinstance(settings["language"], str | None):
+        settings["language"] = list(settings["language"])
     topics = fitted["_topics"]
-    fitted = fitted | {"_topics": replace(topics, quotes=topics.quotes.only_best(_QUOTES_KEPT))}
+    fitted = fitted | {"_topics": replace(topics, quotes=topics.quotes.only_best(QUOTES_KEPT))}
     write_model(folder, kind, {"settings": settings, "fitted": fitted})
 
 

@@ -1,7 +1,7 @@
 """Checks that run before any slow work."""
 
 from collections.abc import Iterable
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 from commtopic.embedding.encoders import resolve_device
@@ -9,6 +9,7 @@ from commtopic.errors import CommtopicError, require_choice, require_count
 from commtopic.models.found import Topics
 from commtopic.pooling.schemes import SCHEMES
 from commtopic.posts.corpus import Corpus
+from commtopic.posts.words import WordCounts
 from commtopic.progress import log
 
 
@@ -24,8 +25,9 @@ def check_settings(settings: dict[str, Any]) -> None:
     if settings["device"] is not None:
         resolve_device(settings["device"])
     for name in ("umap_model", "hdbscan_model", "vectorizer_model"):
-        if settings[name] is not None and not hasattr(settings[name], "fit"):
-            raise CommtopicError(f"{name} is {settings[name]!r}; pass a model with a fit method")
+        model = settings[name]
+        if model is not None and (isinstance(model, type) or not hasattr(model, "fit")):
+            raise CommtopicError(f"{name} is {model!r}; pass an object with a fit method")
     if settings["hdbscan_model"] is not None and settings["min_topic_size"] is not None:
         log.warning("min_topic_size has no effect: your hdbscan_model sets the size of clusters")
     if settings["vectorizer_model"] is not None and tuple(settings["n_gram_range"]) != (1, 1):
@@ -49,7 +51,7 @@ def check_merging(threshold: Any, nr_topics: Any) -> None:
 
 def check_n_gram_range(n_gram_range: Any) -> None:
     match n_gram_range:
-        case (int(shortest), int(longest)) if 1 <= shortest <= longest:
+        case (Integral() as shortest, Integral() as longest) if 1 <= int(shortest) <= int(longest):
             return
     raise CommtopicError(f"n_gram_range is {n_gram_range!r}; use a pair such as (1, 2)")
 
@@ -73,3 +75,12 @@ def require_enough_texts(corpus: Corpus, fewest: int = 10) -> None:
             f"{len(corpus.texts):,} in {len(corpus):,} posts; add posts (copies count once)"
         )
     log.info(f"{len(corpus):,} posts have {len(corpus.texts):,} distinct texts")
+
+
+def require_words(words: WordCounts) -> WordCounts:
+    if not words.keys:
+        raise CommtopicError(
+            "the posts have no words but stop words and numbers, so no topic could be named; "
+            "check that the right column is read as the text"
+        )
+    return words

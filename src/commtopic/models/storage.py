@@ -20,7 +20,7 @@ from commtopic.models.packing import Parts, pack, unpack
 
 FORMAT = 1
 _INDEX = "model.json"
-_OUR_FILE = re.compile(r"[0-9a-f]{32}\.(?:safetensors|parquet|json)(?:\.partial)?")
+_OUR_FILE = re.compile(r"part-[0-9a-f]{32}\.(?:safetensors|parquet|json)(?:\.partial)?")
 
 
 def check_destination(folder: Path) -> None:
@@ -96,12 +96,12 @@ def _checked_index(folder: Path) -> dict[str, Any]:
     return index
 
 
-def _checksum(content: bytes) -> str:
-    return sha256(content).hexdigest()[:32]
+def _stem(content: bytes) -> str:
+    return f"part-{sha256(content).hexdigest()[:32]}"
 
 
 def _store(folder: Path, content: bytes, suffix: str) -> str:
-    name = f"{_checksum(content)}.{suffix}"
+    name = f"{_stem(content)}.{suffix}"
     partial = folder / f"{name}.partial"
     with partial.open("wb") as file:
         file.write(content)
@@ -115,6 +115,6 @@ def _fetch(folder: Path, name: str) -> bytes:
     if not _OUR_FILE.fullmatch(name) or not (folder / name).is_file():
         raise ValueError(f"{name} is missing")
     content = (folder / name).read_bytes()
-    if not name.startswith(_checksum(content)):
+    if not name.startswith(_stem(content)):
         raise ValueError(f"{name} has changed")
     return content

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from scipy import sparse
 
-from commtopic.arrays import Ints
+from commtopic.arrays import Ints, group_sizes
 from commtopic.models.found import Topics
 from commtopic.posts.words import WordCounts
 from commtopic.report.outline import Merged, Merging, Threshold, title_of
@@ -25,7 +25,7 @@ def try_thresholds(
 ) -> Merging:
     """`own` and `nr_topics` are the model's settings, which gave the topics `found`."""
     clusters, n_words = np.arange(len(found.of_cluster)), max(map(len, found.words))
-    sizes = np.bincount(found.cluster_of_post + 1, minlength=len(clusters) + 1)[1:]
+    sizes = group_sizes(found.cluster_of_post, len(clusters))
     largest_first = np.argsort(-sizes, kind="stable")
 
     @cache

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from commtopic.arrays import Floats, Ints, unit_rows
+from commtopic.arrays import Floats, Ints, group_sizes, unit_rows
 from commtopic.errors import CommtopicError, require_count
 from commtopic.models.base import TopicModel
 from commtopic.models.community import CommunityTopic
@@ -72,7 +72,7 @@ class View(ABC):
     def outline(self) -> Outline:
         found = self._found
         titles = [found.labels.get(t) or title_of(words) for t, words in enumerate(found.words)]
-        sizes = np.bincount(self.of_post + 1, minlength=len(found) + 1)[1:]
+        sizes = group_sizes(self.of_post, len(found))
         return Outline(titles, found.words, sizes, self._topic_vectors(), *self._themes(titles))
 
     def chosen(self, topics: Iterable[int] | None, top_n_topics: int | None = None) -> list[int]:

@@ -5,16 +5,19 @@ import polars as pl
 _ESCAPES = {"&amp;": "&", "&lt;": "<", "&gt;": ">", "&quot;": '"', "&#39;": "'", "&nbsp;": " "}
 # Handles and links are ASCII, which matters in scripts that put no space after them.
 _HANDLE = r"@[A-Za-z0-9_]+(?:[.-][A-Za-z0-9]+)*\.[a-z]{2,}\b|@[A-Za-z0-9_]+"
-_LINK = r"(?i:https?://|\bwww\.)[!-~]*|\b(?:[A-Za-z0-9-]+\.)+[a-z]{2,}/[!-~]*"
+_ENDING = "com|org|net|edu|gov|info|app|dev|news|social|jp|[a-ik-z][a-z]"  # Not node.js/react.
+_LINK = rf"(?i:https?://|\bwww\.)[!-~]*|\b(?:[A-Za-z0-9-]+\.)+(?:{_ENDING})/[!-~]*"
 _CREDIT = rf"(?:\b(?:RT|MT|HT|[hH]/[tT]|[vV]ia|cc)\b:?\s*)?(?:{_HANDLE})+(?:['’]s\b)?:?"
 _ELLIPSIS = r"(?:…|\.\.\.)"
 _CUT_END = rf"{_ELLIPSIS}\s*(?:https?://\S*\s*)*$"
 _CUT_LINK = rf"\s(?:h|ht|htt|https?:?/?)\s?{_ELLIPSIS}\s*$"
 # Before a link, "…" is Twitter's own cut, which falls between words.
-_CUT_WORD = r"\s\S{1,25}(?:…|\.\.\.(?:\s*https?://\S*)*)\s*$"
+_CUT_WORD = r"\s\S{1,25}(?:…|\.\.\.(?:\s*https?://\S*)+)\s*$"
 _PICTURES = r"[\p{So}\p{Sk}\p{Co}\p{Cc}\p{Extended_Pictographic}\u200b\ufe0e\ufe0f\u20e3]"
 # Joiners belong inside Indic and Persian words; elsewhere they are what is left of an emoji.
 _INVISIBLES = r"[\p{Cf}--[\u200c\u200d]]|(?:^|\s)[\u200c\u200d\p{M}]+"
+# Punctuation tells posts apart only in a number, or in "C++".
+_MEANINGFUL = r"[\p{L}\p{M}]+|[-+.,]?\p{N}+|\+\+"
 # A shorter post that ends in an ellipsis trails off; a longer one met a length limit.
 _SHORTEST_CUT_POST = 100
 
@@ -24,7 +27,7 @@ def clean_posts(posts: pl.DataFrame) -> pl.DataFrame:
 
     Columns:
         clean: the text without links, handles, emoji and credits; empty if no word is left.
-        key: its lower-case letters and digits, which a post's copies share.
+        key: its lower-case letters and numbers, which a post's copies share.
         cut: whether it ends in an ellipsis, and so may be the start of a longer post.
         retweet: whether it is one.
         writer: the author of the words; for a retweet, that of the original.
@@ -42,7 +45,7 @@ def clean_posts(posts: pl.DataFrame) -> pl.DataFrame:
     posts = posts.select(
         "cut",
         clean=_readable(pl.col("whole_words")),
-        key=_readable(text).str.to_lowercase().str.replace_all(r"[^\p{L}\p{M}\p{N}]+", ""),
+        key=_readable(text).str.to_lowercase().str.extract_all(_MEANINGFUL).list.join(""),
         retweet=is_retweet,
         writer=pl.when(is_retweet).then("retweet_of_author").otherwise("author"),
     )

@@ -44,7 +44,7 @@ class Corpus:
 
     def languages(self, language: str | Sequence[str] | None = None) -> Languages:
         """The languages that the user names, or else those that the texts are in."""
-        if language is None or language == "multilingual":
+        if language is None or str(language) == "multilingual":
             return self._detected_languages
         return named_languages(language)
 

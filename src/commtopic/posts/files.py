@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import IO, Any, TypeAlias, cast
 
 from commtopic.errors import CommtopicError
+from commtopic.paths import RESULT_MARK
 from commtopic.posts.fields import listed
 from commtopic.progress import log, printable
 
@@ -124,6 +125,8 @@ def _walk(folder: File) -> Iterator[File]:
             continue
         if entry.is_file():
             yield entry
+        elif (entry / RESULT_MARK).exists():
+            continue  # Our own results, written inside the folder that they came from.
         elif entry.is_dir() and not (isinstance(entry, Path) and entry.is_symlink()):
             yield from _walk(entry)
 

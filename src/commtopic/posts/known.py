@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from commtopic.arrays import Ints, look_up
+from commtopic.errors import CommtopicError
 from commtopic.posts.distinct import find_fingerprints, fingerprints
 
 
@@ -29,6 +30,19 @@ class KnownTexts:
     def find(self, keys: Iterable[str]) -> Ints:
         """The text that has each key; -1 for a new one."""
         return look_up(self.texts, find_fingerprints(self.hashes, fingerprints(keys)))
+
+    def require_same_posts(self, keys: pl.Series, text_of_post: Ints) -> None:
+        """Refuse posts that are not those that were fitted, in the same order."""
+        if len(keys) != len(text_of_post):
+            raise CommtopicError(
+                f"got {len(keys):,} posts but the model was fitted on {len(text_of_post):,}; "
+                "pass the same posts, or use transform for new ones"
+            )
+        if (wrong := np.flatnonzero(self.find(keys) != text_of_post)).size:
+            raise CommtopicError(
+                f"row {wrong[0]:,} is not the post that the model was fitted on there; "
+                "pass the same posts in the same order, or use transform for new ones"
+            )
 
     def joined(self, later: Self) -> Self:
         hashes, first = np.unique(np.append(self.hashes, later.hashes), return_index=True)

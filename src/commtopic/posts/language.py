@@ -27,8 +27,15 @@ _ENGLISH_FILLER = """
     she'd she'll shouldn't theirs they'd they'll they're they've use used using vs wasn't we'd we'll
     we're we've weren't won't wouldn't you'd you'll you're you've
 """
-# scikit-learn's list has these, but each can be the whole subject of a news story.
-_ENGLISH_SUBJECTS = "bill fire interest"
+# The published lists have these, but each can be the whole subject of a news story.
+_SUBJECTS = {
+    "en": "bill fire interest",
+    "es": "empleo trabajo",
+    "pt": "povo sistema trabalho",
+    "fr": "droite état",
+    "de": "gott menschen recht",
+    "it": "governo lavoro ministro mondo paese vita",
+}
 
 
 def detect_languages(texts: Sequence[str]) -> Languages:
@@ -64,13 +71,19 @@ def is_english(languages: Languages) -> bool:
 @cache
 def stop_words(language: str) -> frozenset[str]:
     """The words of a language that name no subject."""
-    filler = frozenset(_TWEET_FILLER.split())
-    if language != "en":
-        return filler.union(stopwordsiso.stopwords(language))
-    # The ISO list for English would take "ai", "research", "world" and hundreds like them.
-    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+    if language == "en":
+        # The ISO list for English would take "ai", "research", "world" and hundreds like them.
+        from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-    return filler.union(ENGLISH_STOP_WORDS, _ENGLISH_FILLER.split()) - {*_ENGLISH_SUBJECTS.split()}
+        listed = ENGLISH_STOP_WORDS.union(_ENGLISH_FILLER.split())
+    else:
+        listed = frozenset(stopwordsiso.stopwords(language))
+    return listed.union(_TWEET_FILLER.split()).difference(_SUBJECTS.get(language, "").split())
+
+
+def subject_tags() -> list[str]:
+    """Hashtags that are spelt like English stop words."""
+    return [f"#{word}" for word in stop_words("en").difference(_TWEET_FILLER.split())]
 
 
 def _confirmed(guess: str, text: str) -> str | None:

@@ -23,14 +23,16 @@ def as_text(stream: IO[bytes], name: str) -> IO[str]:
     """The stream as text, with every kind of line end read as a newline."""
     sample = stream.read(_SAMPLE_BYTES).rstrip(_NOT_ASCII)  # Not to end within a character.
     stream.seek(0)
-    # Tweets are too messy to rank encodings by, so the first of ours that fits is used.
-    fitting = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=10)
-    encoding = min((match.encoding for match in fitting), key=_ENCODINGS.index, default=None)
-    if encoding is None:
-        raise CommtopicError("this is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")
-    if encoding == "cp1252":
+    # Tweets are messier than the prose that the default threshold expects.
+    found = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1).best()
+    if found is None:
+        raise CommtopicError(
+            "this is not CSV, JSON or other whole text in UTF-8, UTF-16 or Windows-1252; "
+            "if it holds posts, save it again as UTF-8"
+        )
+    if found.encoding == "cp1252":
         log.warning("%s is not UTF-8, and is read as Windows-1252", name)
-    return io.TextIOWrapper(stream, encoding.replace("utf_8", "utf_8_sig"), "surrogateescape")
+    return io.TextIOWrapper(stream, found.encoding.replace("utf_8", "utf_8_sig"), "surrogateescape")
 
 
 def read_lines(text: IO[str]) -> Iterator[str]:

@@ -29,7 +29,7 @@ def plain_text(text: pl.Series, markup: str) -> pl.Series:
 
 def decode_r_escapes(cells: pl.Series) -> pl.Series:
     """R on Windows writes `…` as `<U+2026>`, and an emoji as the bytes of its two halves."""
-    places = cells.str.contains("<U+", literal=True).arg_true()
+    places = cells.rename("").str.contains("<U+", literal=True).arg_true()
     if places.is_empty():
         return cells
     return cells.clone().scatter(places, [_R_ESCAPES.sub(_decode_r, c) for c in cells[places]])

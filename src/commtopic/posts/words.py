@@ -10,13 +10,16 @@ from scipy import sparse
 
 from commtopic.arrays import Bools, Ints, grouping
 from commtopic.errors import CommtopicError
-from commtopic.posts.language import stop_words
+from commtopic.posts.language import stop_words, subject_tags
 
 _LETTERS = r"[\p{L}\p{M}\p{N}\u200c\u200d]+"
 _WORD = rf"[#$]?{_LETTERS}(?:['&_-]{_LETTERS})*"
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 # Numbers, amounts, times and ordinals; single letters; Japanese particles and verb endings.
-_NO_SUBJECT = r"^[^\p{L}]*(?:st|nd|rd|th|am|pm)?$|^[^\p{L}]*[^\p{Han}]$|^\p{Hiragana}{1,3}$"
+_NO_SUBJECT = (
+    r"^[^\p{L}]*(?:st|nd|rd|th|am|pm)?$|^[^\p{L}]*[^\p{Han}\p{Hangul}]$|^\p{Hiragana}{1,3}$"
+)
+_SHORT_NAME = r"^\$\p{L}|^#?\d[A-Z]$"  # $T and 5G.
 _ELISION = r"^(?:[cdjlmnst]|qu|dell|all|nell)'|'s$"
 # "war" is a stop word in German. In a mixed corpus it goes only if this share of its uses is.
 _STOP_SHARE = 1 / 3
@@ -110,12 +113,15 @@ def _tokens(texts: Sequence[str]) -> pl.DataFrame:
         .explode("word")
         .select(
             "text",
-            key=lower.str.strip_prefix("#"),
-            word=pl.when(written.str.contains("^[#$]"))
+            # #WHO and #US are subjects, though "who" and "us" are not.
+            key=pl.when(lower.is_in(subject_tags()))
+            .then(lower)
+            .otherwise(lower.str.strip_prefix("#")),
+            word=pl.when(written.str.contains(f"^[#$]|{_SHORT_NAME}"))
             .then(written.str.strip_suffix("'s"))
             .otherwise(lower),
         )
-        .filter(pl.col("word").str.contains(r"^\$\p{L}") | ~pl.col("key").str.contains(_NO_SUBJECT))
+        .filter(pl.col("word").str.contains(_SHORT_NAME) | ~pl.col("key").str.contains(_NO_SUBJECT))
     )
 
 

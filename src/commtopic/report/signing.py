@@ -5,6 +5,7 @@ from os import PathLike
 from pathlib import Path
 
 from commtopic.errors import CommtopicError
+from commtopic.paths import user_path
 
 _MARK = "<!-- Written by commtopic "
 
@@ -17,7 +18,7 @@ def write_signed(path: str | PathLike[str], text: str) -> Path:
 
 
 def check_replaceable(path: str | PathLike[str]) -> Path:
-    path = Path(path)
+    path = user_path(path)
     if path.is_dir():
         raise CommtopicError(f"{path} is a folder; name a file, such as {path / 'report.html'}")
     if path.exists():

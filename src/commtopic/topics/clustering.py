@@ -4,17 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from commtopic.arrays import Floats, Ints, grouping, look_up, row_dots, unit_rows
+from commtopic.arrays import Floats, Ints, group_sizes, grouping, look_up, row_dots, unit_rows
 from commtopic.posts.corpus import Corpus
 from commtopic.posts.known import KnownTexts
 from commtopic.posts.words import WordCounts
-from commtopic.topics.assignment import Centres, find_centres
+from commtopic.topics.assignment import Centres, find_centres, nearest_centres
 from commtopic.topics.clusters import Clusters
 from commtopic.topics.merging import largest_first, merge_to_count
 from commtopic.topics.representatives import Quotes, rank_quotes
 
 # `update` looks for new subjects among texts that fit worse than this share of the first ones did.
 _POOR_SHARE = 0.25
+NEAR_A_SUBJECT = 0.3
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Clustering:
     """Each distinct text's pooled vector, in half precision."""
     known: KnownTexts
     centres: Centres
+    """Of the clusters that `fit` found. Those that `update` appended follow them, and have none."""
     sums: Floats
     """Each cluster's weighted sum of pooled vectors."""
     weights: Floats
@@ -40,11 +42,20 @@ class Clustering:
     def of_post(self) -> Ints:
         return look_up(self.of_text, self.text_of_post)
 
+    def assign(self, centred: Floats, vectors: Floats) -> Ints:
+        """New texts' clusters, from their own centred embeddings and their pooled vectors."""
+        clusters, n_fitted = self.centres.assign(vectors), len(self.centres.vectors)
+        if len(self.subjects) == n_fitted:
+            return clusters
+        # The context was frozen before an appended subject arose, so only the words can find it.
+        nearest, cosines = nearest_centres(unit_rows(centred), unit_rows(self.subjects))
+        return np.where((nearest >= n_fitted) & (cosines > NEAR_A_SUBJECT), nearest, clusters)
+
     def reduce(self, groups: Ints, nr_topics: int | None) -> Ints:
         """Each cluster's topic: its group, merged down to a number and numbered by size."""
         merged = grouping(groups, groups.max() + 1)
         topics = merge_to_count(merged @ self.sums, merged @ self.weights, nr_topics)[groups]
-        return largest_first(topics, np.bincount(self.of_post + 1, minlength=len(groups) + 1)[1:])
+        return largest_first(topics, group_sizes(self.of_post, len(groups)))
 
 
 def gather_clusters(

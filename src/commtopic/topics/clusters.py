@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from commtopic.arrays import Bools, Floats, Ints
-from commtopic.progress import stage
-from commtopic.topics.layout import seeded_copy
+from commtopic.arrays import Bools, Floats, Ints, group_sizes
+from commtopic.progress import log, stage
+from commtopic.topics.layout import explained, seeded_copy
 
 _MIN_SAMPLES = 5
 # A cluster is too large if it exceeds both this many times the least size, and one such part.
@@ -29,18 +29,20 @@ def default_min_size(n_texts: int) -> int:
 
 
 def find_clusters(
-    layout: Floats, min_size: int, hdbscan_model: Any, seed: int
+    layout: Floats, min_size: int, hdbscan_model: Any, seed: int, warn: bool = True
 ) -> tuple[Clusters, Any]:
     """The clusters, and the fitted clusterer: a copy of the user's, or else our HDBSCAN."""
-    with stage("Clustering"):
+    with stage("Clustering"), explained("hdbscan_model", layout):
         if hdbscan_model is None:
             clusterer = _our_hdbscan(layout, min_size)
         else:
             clusterer = seeded_copy(hdbscan_model, seed).fit(layout)
-    labels = np.asarray(clusterer.labels_)
+        labels = np.asarray(clusterer.labels_)
 
     exemplar = np.zeros(len(labels), dtype=bool)
     if (labels < 0).all():  # No part is denser than the rest, so the whole is one cluster.
+        if warn:
+            log.warning("No cluster was found, so all posts are one topic; lower min_topic_size")
         return Clusters(np.zeros(len(labels), dtype=np.int64), exemplar), clusterer
     if hasattr(clusterer, "condensed_tree_"):
         exemplar[_leaf_cores(clusterer.condensed_tree_.to_numpy())] = True
@@ -64,7 +66,7 @@ def _our_hdbscan(layout: Floats, min_size: int) -> Any:
     leaves = nodes["child_size"][~np.isin(nodes["child"], nodes["parent"])]
     limit = int(max(_MOST_MIN_SIZES * min_size, leaves.max(initial=0)))
     limit = max(limit, len(layout) // _FEWEST_PARTS)
-    if np.bincount(clusterer.labels_ + 1)[1:].max(initial=0) > limit:
+    if group_sizes(clusterer.labels_).max(initial=0) > limit:
         clusterer.set_params(max_cluster_size=limit).fit(layout)
     return clusterer
 

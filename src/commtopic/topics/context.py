@@ -52,11 +52,15 @@ class Context:
             around = averaging(cued) @ self.of_cue[known].astype(np.float32)
         return unit_rows(self.blend(embeddings - self.mean, around))
 
-    def blend(self, centred: Floats, around: Floats) -> Floats:
+    def blend(self, centred: Floats, around: Floats, *, fitted: bool = False) -> Floats:
         """Add the context; where there is none, or the words contradict it, the words' own."""
         if not self.weight:
             return centred
         suggested = centred @ self.suggestion
+        if fitted:
+            # Leave each text out of its own suggestion, or in a small corpus it would always agree.
+            leverage = row_dots(centred @ _ridge_inverse(centred), centred)[:, None]
+            suggested = (suggested - leverage * around) / (1 - leverage)
         lengths = np.sqrt(row_dots(around, around))
         along = row_dots(suggested, around) / np.maximum(lengths, 1e-9)
         conflict = np.sqrt(row_dots(suggested, suggested)) - along / _AGREEING_COSINE
@@ -91,7 +95,7 @@ def pool_embeddings(
     _explain(corpus, scheme, around.weight, own_communities=communities is not None)
 
     context = _freeze(corpus, mean, centred, around.of_text, around.weight, scheme == "hashtag")
-    vectors = context.blend(centred, around.of_text)
+    vectors = context.blend(centred, around.of_text, fitted=True)
     if scheme == "community" and corpus.posts["reply_to_id"].is_not_null().any():
         vectors = vectors + THREAD_LENGTH * thread_means(corpus, centred)
     texts_in_pools = (pools @ grouping(corpus.texts.of_post, len(centred)).T).sign()
@@ -105,8 +109,7 @@ def _freeze(
     if not weight or not placed.any():
         nothing = np.zeros((0, len(mean)), dtype=np.float16)
         return Context(mean, 0.0, 0.0, nothing, 1.0, by_hashtag, fingerprints([]), nothing)
-    ridge = (1 + len(centred) / 1000) * np.eye(len(mean), dtype=np.float32)
-    suggestion = np.linalg.solve(centred.T @ centred + ridge, centred.T @ around)
+    suggestion = _ridge_inverse(centred) @ (centred.T @ around)
     usual_length = float(np.median(np.sqrt(row_dots(around, around))[placed]))
     own_length = float(np.median(np.sqrt(row_dots(centred, centred))))
     # Pools that are all alike leave a faint context, which must not be blown up into a strong one.
@@ -118,6 +121,11 @@ def _freeze(
     cued = links(cues, corpus.texts.of_post[posts], (len(known), len(centred)))
     of_cue = (averaging(cued) @ around).astype(np.float16)
     return Context(mean, weight, scale, suggestion, usual_length, by_hashtag, known, of_cue)
+
+
+def _ridge_inverse(centred: Floats) -> Floats:
+    ridge = (1 + len(centred) / 1000) * np.eye(centred.shape[1], dtype=np.float32)
+    return np.linalg.inv(centred.T @ centred + ridge)
 
 
 def _cues(

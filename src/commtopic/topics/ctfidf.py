@@ -53,7 +53,10 @@ def name_words(words: TopicWords) -> list[str]:
     chosen: list[str] = []
     seen: set[str] = set()
     for word, _ in words:
-        stems = {_ENDING.sub("", re.sub(r"[\W_]|(?<=\D{3})\d+$", "", part)) for part in word.lower().split()}
+        stems = {
+            _ENDING.sub("", re.sub(r"[\W_]|(?<=\D{3})\d+$", "", part))
+            for part in word.lower().split()
+        }
         if len(chosen) < _WORDS_IN_A_NAME and not stems & seen:
             chosen.append(word)
             seen |= stems

@@ -1,12 +1,15 @@
 """From pooled vectors to the few dimensions in which density means something."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
 from commtopic.arrays import Floats
+from commtopic.errors import CommtopicError
 from commtopic.progress import stage
 
 _NEIGHBOURS = 15
@@ -18,14 +21,27 @@ _MOST_TEXTS_FOR_EXACT_SEARCH = 150_000
 
 def lay_out(vectors: Floats, umap_model: Any, seed: int) -> tuple[Floats, Any]:
     """The texts' coordinates, and the fitted reducer: a copy of the user's, or else our UMAP."""
+    if not np.ptp(vectors, axis=0).max() > 1e-6:
+        raise CommtopicError("every text has the same embedding; check how they were made")
     reducer = _our_umap(vectors, seed) if umap_model is None else seeded_copy(umap_model, seed)
-    with stage("Reducing dimensions"), warnings.catch_warnings():
+    with stage("Reducing dimensions"), warnings.catch_warnings(), explained("umap_model", vectors):
         # These concern UMAP's own transform and thread count; we use neither.
         warnings.filterwarnings("ignore", r"precomputed_knn\[2\]|n_jobs value")
         if hasattr(reducer, "fit_transform"):
             return np.asarray(reducer.fit_transform(vectors)), reducer
         reducer.fit(vectors)
         return np.asarray(reducer.transform(vectors)), reducer
+
+
+@contextmanager
+def explained(setting: str, points: Floats) -> Iterator[None]:
+    """A model's own complaint makes sense only once one knows that it saw no copies."""
+    try:
+        yield
+    except (ValueError, AttributeError) as error:
+        raise CommtopicError(
+            f"{setting} failed on the {len(points):,} distinct texts ({error}); check its settings"
+        ) from error
 
 
 def seeded_copy(model: Any, seed: int) -> Any:

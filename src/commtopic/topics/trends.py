@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from commtopic.arrays import Ints, grouping, links
+from commtopic.arrays import Ints, group_sizes, links
 from commtopic.errors import CommtopicError, require_count
 from commtopic.posts.words import WordCounts
 from commtopic.topics.ctfidf import c_tf_idf, top_words
@@ -57,6 +57,10 @@ def periods(timestamps: Any, nr_bins: int | None, datetime_format: str | None) -
     if nr_bins is None or times.nunique() == 1:
         return times
     require_count("nr_bins", nr_bins)
+    if times.dtype.kind not in "iufM":
+        raise CommtopicError(
+            f"timestamps of type {times.dtype} cannot be binned; leave nr_bins out"
+        )
     first, width = times.min(), (times.max() - times.min()) / nr_bins
     return first + np.minimum((times - first) // width, nr_bins - 1) * width
 
@@ -64,7 +68,7 @@ def periods(timestamps: Any, nr_bins: int | None, datetime_format: str | None) -
 def count_texts(topics: Ints, text_of_post: Ints, n_topics: int) -> Ints:
     """How many distinct texts each topic has among these posts."""
     _, first = np.unique(text_of_post, return_index=True)
-    return grouping(topics[first], n_topics).sum(axis=1).astype(np.int64)
+    return group_sizes(topics[first], n_topics)
 
 
 def trend_of(before: Ints, now: Ints) -> list[str]:

@@ -1,5 +1,6 @@
 """Adding new posts to a clustering: old clusters stay as they are, and new subjects follow them."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -8,14 +9,13 @@ from commtopic.arrays import Floats, Ints, grouping, look_up, unit_rows
 from commtopic.posts.corpus import Corpus
 from commtopic.posts.words import WordCounts
 from commtopic.topics.assignment import Centres, nearest_centres
-from commtopic.topics.clustering import Clustering, sum_up
+from commtopic.topics.clustering import NEAR_A_SUBJECT, Clustering, sum_up
 from commtopic.topics.clusters import Clusters, default_min_size, find_clusters, without_gaps
 from commtopic.topics.layout import lay_out
 from commtopic.topics.representatives import Quotes
 
 # The fringe of an old subject also fits poorly and also clusters, but its centre stays close.
 _SAME_SUBJECT = 0.5
-_NEAR_ENOUGH = 0.3
 _FEWEST_TEXTS = 10
 
 
@@ -24,7 +24,7 @@ def extend(
     corpus: Corpus,
     centred: Floats,
     vectors: Floats,
-    words: WordCounts,
+    count_words: Callable[[], WordCounts],
     min_size: int | None,
     seed: int,
 ) -> tuple[Clustering, Quotes]:
@@ -36,7 +36,7 @@ def extend(
     found = _new_subjects(old, unit_rows(centred), np.flatnonzero(unseen), min_size, seed)
     centres = unit_rows(grouping(found.of_text, found.of_text.max() + 1) @ vectors)
 
-    of_text = np.where(found.of_text >= 0, n_clusters + found.of_text, old.centres.assign(vectors))
+    of_text = np.where(found.of_text >= 0, n_clusters + found.of_text, old.assign(centred, vectors))
     text_numbers = np.where(unseen, n_texts + unseen.cumsum() - 1, seen)
     # As in `transform`, a post is recognised by its own key first, whatever it was folded into.
     text_of_post = old.known.find(corpus.cleaned["key"])
@@ -51,10 +51,9 @@ def extend(
     )
     if not len(centres):
         return extended, Quotes.none()
-    new, quotes = sum_up(corpus, centred, vectors, found, Centres(centres, 0.0), words)
+    new, quotes = sum_up(corpus, centred, vectors, found, Centres(centres, 0.0), count_words())
     extended = replace(
         extended,
-        centres=replace(old.centres, vectors=np.vstack([old.centres.vectors, centres])),
         sums=np.vstack([old.sums, new.sums]),
         weights=np.append(old.weights, new.weights),
         subjects=np.vstack([old.subjects, new.subjects]),
@@ -72,13 +71,13 @@ def _new_subjects(old: Clustering, own: Floats, unseen: Ints, min_size: int, see
     if len(poor) < max(min_size, _FEWEST_TEXTS):
         return found
 
-    cores, _ = find_clusters(lay_out(own[poor], None, seed)[0], min_size, None, seed)
+    cores, _ = find_clusters(lay_out(own[poor], None, seed)[0], min_size, None, seed, warn=False)
     centres = unit_rows(grouping(cores.of_text, cores.of_text.max() + 1) @ own[poor])
     novel = np.flatnonzero(nearest_centres(centres, subjects)[1] < _SAME_SUBJECT)
     if not len(novel):
         return found
     nearest, new_fit = nearest_centres(own[unseen], centres[novel])
-    joins = new_fit > np.maximum(old_fit, _NEAR_ENOUGH)
+    joins = new_fit > np.maximum(old_fit, NEAR_A_SUBJECT)
     joins &= np.bincount(nearest[joins], minlength=len(novel))[nearest] >= min_size
     found.of_text[unseen] = without_gaps(np.where(joins, nearest, -1))
     found.exemplar[poor] = cores.exemplar & np.isin(cores.of_text, novel)
