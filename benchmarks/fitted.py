@@ -36,6 +36,8 @@ def main():
 
     ours = CommunityTopic()
     fitting = best(lambda: ours.fit(posts[:_POSTS], vectors[:_POSTS]), 2)
+    encoder = choose_encoder(ENGLISH_MODEL, None, ours=True)
+    embedding = best(lambda: encoder.encode(posts["clean"][:_POSTS].to_list()), 1)
     theirs = BERTopic().fit(texts[:_POSTS], vectors[:_POSTS])
 
     rows = []
@@ -50,7 +52,10 @@ def main():
     print(markdown(rows))
     for threshold in (0.7, 0.3, 0.1):
         seconds = best(lambda threshold=threshold: ours.merge_similar_topics(threshold), 3)
-        print(f"Threshold {threshold}: {seconds / fitting:.1%} of a fit of {fitting:.1f} s")
+        print(
+            f"Threshold {threshold}: {seconds / (embedding + fitting):.1%} of a fit of "
+            f"{embedding + fitting:.1f} s, and {seconds / fitting:.1%} of it without the embedding"
+        )
     print(hardware())
 
 

@@ -35,17 +35,25 @@ def clean_posts(posts: pl.DataFrame) -> pl.DataFrame:
     text = pl.col("text")
     cut_by_a_limit = text.str.len_chars() >= _SHORTEST_CUT_POST
     is_retweet = pl.col("retweet_of_author").is_not_null() | pl.col("retweet_of_id").is_not_null()
-    posts = posts.with_columns(
-        text.fill_null("").str.replace_all("&amp;", "&", literal=True).str.replace_many(_ESCAPES)
-    ).with_columns(
-        cut=text.str.contains(_CUT_END),
-        whole_words=pl.when(cut_by_a_limit).then(text.str.replace(_CUT_WORD, "")).otherwise(text),
+    posts = (
+        posts.with_columns(
+            text.fill_null("")
+            .str.replace_all("&amp;", "&", literal=True)
+            .str.replace_many(_ESCAPES)
+        )
+        .with_columns(
+            cut=text.str.contains(_CUT_END),
+            whole_words=pl.when(cut_by_a_limit & text.str.contains(_CUT_WORD)).then(
+                text.str.replace(_CUT_WORD, "")
+            ),
+        )
+        .with_columns(readable=_readable(text))
     )
     # The key keeps a half word, to be the longest possible start of its original's key.
     posts = posts.select(
         "cut",
-        clean=_readable(pl.col("whole_words")),
-        key=_readable(text).str.to_lowercase().str.extract_all(_MEANINGFUL).list.join(""),
+        clean=_readable(pl.col("whole_words")).fill_null(pl.col("readable")),
+        key=pl.col("readable").str.to_lowercase().str.extract_all(_MEANINGFUL).list.join(""),
         retweet=is_retweet,
         writer=pl.when(is_retweet).then("retweet_of_author").otherwise("author"),
     )

@@ -34,6 +34,7 @@ _FROM_TEXT = {
     "mentions": markup.mentions(pl.col("text"), "unknown"),
     "hashtags": markup.hashtags(pl.col("text")),
 }
+_NO_POSTS = SCHEMA.to_frame().drop("text", *_FROM_TEXT)
 
 
 def as_posts(tweets: Tweets) -> pl.DataFrame:
@@ -111,9 +112,4 @@ def _from_items(items: list[Any]) -> pl.DataFrame:
     texts = as_column("text", items).cast(pl.String)
     require_short_texts(texts)
     found = texts.to_frame().select("text", **_FROM_TEXT)
-    return pl.DataFrame(
-        found[name]
-        if name in found
-        else pl.Series(name, dtype=kind).extend_constant(None, len(texts))
-        for name, kind in SCHEMA.items()
-    )
+    return _NO_POSTS.clear(len(texts)).hstack(found)[SCHEMA.names()]

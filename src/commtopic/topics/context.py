@@ -47,9 +47,12 @@ class Context:
         around = np.zeros_like(embeddings)
         if self.weight and not text_only:
             posts, cues = _cues(corpus, self.by_hashtag, rows)
-            known, cues = np.unique(find_fingerprints(self.cues, cues), return_inverse=True)
-            cued = links(np.where(known[cues] >= 0, posts, -1), cues, (len(rows), len(known)))
-            around = averaging(cued) @ self.of_cue[known].astype(np.float32)
+            cues = find_fingerprints(self.cues, cues)
+            posts, cues = posts[cues >= 0], cues[cues >= 0]
+            if len(cues):
+                around = averaging(grouping(posts, len(rows))) @ self.of_cue[cues].astype(
+                    np.float32
+                )
         return unit_rows(self.blend(embeddings - self.mean, around))
 
     def blend(self, centred: Floats, around: Floats, *, fitted: bool = False) -> Floats:
@@ -57,6 +60,8 @@ class Context:
         if not self.weight:
             return centred
         suggested = centred @ self.suggestion
+        if not around.any():
+            return centred + self.scale * suggested
         if fitted:
             # Leave each text out of its own suggestion, or in a small corpus it would always agree.
             leverage = row_dots(centred @ _ridge_inverse(centred), centred)[:, None]
