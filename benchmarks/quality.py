@@ -45,9 +45,10 @@ def measure(options, results):
                 split="label",
                 seeds=options.seeds,
             )
+            agreement = comparison.agreement()
             for name in wanted:
-                results[corpus, track, name] = comparison.row(name) | {"seeds": options.seeds}
-                print(corpus, track, name, results[corpus, track, name]["nmi"], flush=True)
+                between_seeds = {"agreement_self": float(agreement.loc[name, name])}
+                results[corpus, track, name] = comparison.row(name) | between_seeds
 
 
 def tables(results):
