@@ -10,7 +10,7 @@ import argparse
 from pathlib import Path
 
 from harness import FOUR_CORPORA
-from stored import Results, publish, read_corpus
+from stored import Results, add_storing_options, publish, read_corpus
 
 from commtopic import CommunityTopic, Comparison, PooledLDA
 from commtopic.evaluation.contenders import BERT_POOLINGS
@@ -128,9 +128,7 @@ def main():
     parser.add_argument("--models", nargs="+", choices=KINDS, default=KINDS)
     parser.add_argument("--tracks", nargs="+", choices=TRACKS, default=TRACKS)
     parser.add_argument("--seeds", type=int, default=1)
-    parser.add_argument("--results", default=Path(__file__).parent / "results/comparison.jsonl")
-    parser.add_argument("--redo", action="store_true", help="measure stored rows again")
-    parser.add_argument("--update-docs", action="store_true")
+    add_storing_options(parser, "comparison")
     options = parser.parse_args()
     found = sorted(path.stem for path in options.folder.glob("*.parquet"))
     if not found:

@@ -15,7 +15,7 @@ from statistics import mean
 
 import numpy as np
 from harness import FOUR_CORPORA
-from stored import Results, publish, read_corpus
+from stored import Results, add_storing_options, publish, read_corpus
 
 from commtopic import PooledLDA
 from commtopic.arrays import grouping, look_up
@@ -165,9 +165,7 @@ def main():
     peers = ("recipe", "tomotopy")
     parser.add_argument("--peers", nargs="+", choices=peers, default=peers)
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--results", default=Path(__file__).parent / "results/lda.jsonl")
-    parser.add_argument("--redo", action="store_true", help="measure stored rows again")
-    parser.add_argument("--update-docs", action="store_true")
+    add_storing_options(parser, "lda")
     options = parser.parse_args()
     results = Results(options.results)
     for corpus, seed, peer in product(options.corpora, range(options.seeds), options.peers):

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.feature_extraction.text import CountVectorizer
 
-from commtopic.arrays import grouping, look_up, row_dots, rows_at, unit_rows
+from commtopic.arrays import grouping, look_up, numbered, row_dots, rows_at, unit_rows
 from commtopic.embedding.embed import embed
 from commtopic.embedding.encoders import ENGLISH_MODEL, choose_encoder
 from commtopic.posts.corpus import Corpus
@@ -63,7 +63,7 @@ class Peer(BaseEstimator):
             topics = np.where(known >= 0, known, topics)
         readable = (cleaned["key"] != "").to_numpy()
         shares = topic_probabilities(centred, self.centroids_, topics)
-        return rows_at(shares, np.where(readable, readable.cumsum() - 1, -1))
+        return rows_at(shares, numbered(readable))
 
     def transform(self, posts):
         shares = self.get_topic_vectors(posts)

@@ -13,7 +13,7 @@ from statistics import mean
 from comparison import QUERY_WORDS, TRACKS
 from harness import FOUR_CORPORA
 from peers import BERTopicKMeans, Top2VecPeer, TurftopicGMM
-from stored import Results, publish, read_corpus
+from stored import Results, add_storing_options, publish, read_corpus
 
 from commtopic import CommunityTopic, Comparison, PooledLDA
 from commtopic.evaluation.runs import METRICS
@@ -89,9 +89,7 @@ def main():
     parser.add_argument("--models", nargs="+", choices=MODELS, default=MODELS)
     parser.add_argument("--tracks", nargs="+", choices=TRACKS, default=TRACKS)
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--results", default=Path(__file__).parent / "results/quality.jsonl")
-    parser.add_argument("--redo", action="store_true", help="measure stored rows again")
-    parser.add_argument("--update-docs", action="store_true")
+    add_storing_options(parser, "quality")
     options = parser.parse_args()
     results = Results(options.results)
     measure(options, results)

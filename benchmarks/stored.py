@@ -24,6 +24,13 @@ class Results(dict):
         self.path.write_text("".join(f"{json.dumps({'key': k} | r)}\n" for k, r in self.items()))
 
 
+def add_storing_options(parser, name):
+    """The options of a benchmark whose rows are kept in results/NAME.jsonl."""
+    parser.add_argument("--results", default=Path(__file__).parent / "results" / f"{name}.jsonl")
+    parser.add_argument("--redo", action="store_true", help="measure stored rows again")
+    parser.add_argument("--update-docs", action="store_true")
+
+
 def _plain(value):
     if isinstance(value, float):
         return None if value != value else round(float(value), 4)

@@ -36,6 +36,11 @@ def look_up(table: Ints, keys: Ints) -> Ints:
     return np.append(table, -1)[keys]
 
 
+def numbered(chosen: Bools, start: int = 0) -> Ints:
+    """The chosen items numbered in order from `start`; -1 for the others."""
+    return np.where(chosen, start + chosen.cumsum() - 1, -1)
+
+
 def rows_at(table: Floats, keys: Ints) -> Floats:
     """`table[keys]`, where the key -1 gives zeros."""
     return np.concatenate([table, np.zeros((1, *table.shape[1:]), dtype=table.dtype)])[keys]

@@ -13,6 +13,7 @@ from platformdirs import user_cache_path
 
 from commtopic.arrays import Floats
 from commtopic.errors import CommtopicError
+from commtopic.paths import user_path
 
 _DEFAULT_LIMIT_MB = "2000"
 _SCHEMA = """
@@ -25,7 +26,7 @@ _SCHEMA = """
 def cache_file() -> Path:
     """Where the embeddings are: in `$COMMTOPIC_CACHE`, or else in the user's cache folder."""
     folder = os.environ.get("COMMTOPIC_CACHE") or user_cache_path("commtopic", appauthor=False)
-    return Path(folder).expanduser() / "embeddings.sqlite"
+    return user_path(folder) / "embeddings.sqlite"
 
 
 def cache_limit() -> int:

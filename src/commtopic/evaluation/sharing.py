@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from commtopic.arrays import Floats, rows_at
+from commtopic.arrays import Floats, numbered, rows_at
 from commtopic.embedding.cache import read_cached
 from commtopic.embedding.embed import embed
 from commtopic.embedding.encoders import Encoder, choose_encoder, default_model
@@ -70,9 +70,7 @@ class SharedWork:
         known, new = self.train.texts, self.test.cleaned["clean"]
         readable = (new != "").to_numpy()
         texts = [*known.clean, *new.filter(readable)]
-        of_post = np.append(
-            known.of_post, np.where(readable, len(known) + readable.cumsum() - 1, -1)
-        )
+        of_post = np.append(known.of_post, numbered(readable, len(known)))
 
         cached = bool(read_cached(encoder.cache_key, texts))
         vectors = timed(lambda: embed(texts, encoder))

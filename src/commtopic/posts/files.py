@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import IO, Any, TypeAlias, cast
 
 from commtopic.errors import CommtopicError
-from commtopic.paths import RESULT_MARK
+from commtopic.paths import RESULT_MARK, user_path
 from commtopic.posts.fields import listed
 from commtopic.progress import log, printable
 
@@ -91,7 +91,7 @@ class _UntilCut(io.RawIOBase):
 
 def find_sources(name: str | os.PathLike[str]) -> list[Source]:
     """The file itself, or the files of data in a folder or a zip."""
-    path = Path(name).expanduser()
+    path = user_path(name)
     if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a very long name)
         raise CommtopicError(
             f"there is no file or folder {str(name)[:200]!r}; check the path "

@@ -75,7 +75,7 @@ def sum_up(
     centres: Centres,
     words: WordCounts,
 ) -> tuple[Clustering, Quotes]:
-    texts, of_text, n_clusters = corpus.texts, clusters.of_text, len(centres.vectors)
+    texts, of_text, n_clusters = corpus.texts, clusters.of_text, clusters.of_text.max() + 1
     # A much-retweeted text should count for more than one, but not for a topic by itself.
     weighted = grouping(of_text, n_clusters, np.sqrt(texts.copies))
     subjects = weighted @ centred

@@ -59,6 +59,8 @@ def social_surroundings(corpus: Corpus, centred: Floats, communities: pl.DataFra
     else:
         others = _rest_of_community(members, written, centred)
     weight = np.interp(_explained(centred, others, written), EXPLAINED, (0, 1))
+    if not weight:
+        return Surroundings(np.zeros_like(centred), 0.0)
 
     own = averaging(posted, _PRIOR_TEXTS) @ centred
     shared = averaging((members @ posted).sign(), _PRIOR_TEXTS) @ centred

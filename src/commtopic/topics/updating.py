@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from commtopic.arrays import Floats, Ints, grouping, look_up, unit_rows
+from commtopic.arrays import Floats, Ints, grouping, look_up, numbered, unit_rows
 from commtopic.posts.corpus import Corpus
 from commtopic.posts.words import WordCounts
-from commtopic.topics.assignment import Centres, nearest_centres
+from commtopic.topics.assignment import nearest_centres
 from commtopic.topics.clustering import NEAR_A_SUBJECT, Clustering, sum_up
 from commtopic.topics.clusters import Clusters, default_min_size, find_clusters, without_gaps
 from commtopic.topics.layout import lay_out
@@ -34,10 +34,9 @@ def extend(
     unseen = seen < 0
     min_size = min_size or max(default_min_size(len(centred)), _FEWEST_TEXTS)
     found = _new_subjects(old, unit_rows(centred), np.flatnonzero(unseen), min_size, seed)
-    centres = unit_rows(grouping(found.of_text, found.of_text.max() + 1) @ vectors)
 
     of_text = np.where(found.of_text >= 0, n_clusters + found.of_text, old.assign(centred, vectors))
-    text_numbers = np.where(unseen, n_texts + unseen.cumsum() - 1, seen)
+    text_numbers = np.where(unseen, numbered(unseen, n_texts), seen)
     # As in `transform`, a post is recognised by its own key first, whatever it was folded into.
     text_of_post = old.known.find(corpus.cleaned["key"])
     new_posts = text_of_post < 0
@@ -49,9 +48,9 @@ def extend(
         vectors=np.vstack([old.vectors, vectors[unseen].astype(np.float16)]),
         known=old.known.joined(old.known.of(corpus.cleaned["key"], text_of_post)),
     )
-    if not len(centres):
+    if (found.of_text < 0).all():
         return extended, Quotes.none()
-    new, quotes = sum_up(corpus, centred, vectors, found, Centres(centres, 0.0), count_words())
+    new, quotes = sum_up(corpus, centred, vectors, found, old.centres, count_words())
     extended = replace(
         extended,
         sums=np.vstack([old.sums, new.sums]),
