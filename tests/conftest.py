@@ -42,3 +42,11 @@ def _fitted_once(synthetic_tweets):
 def fitted_model(_fitted_once):
     """A `CommunityTopic` of `synthetic_tweets`, for the test to change as it likes."""
     return copy.copy(_fitted_once)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu"):
+        import torch
+
+        if not torch.cuda.is_available():
+            pytest.skip("needs a GPU")

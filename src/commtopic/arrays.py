@@ -21,9 +21,7 @@ def grouping(groups: Ints, n_groups: int, weights: Floats | None = None) -> spar
     """The groups × items matrix that sums items by group. An item of group -1 is left out."""
     items = np.flatnonzero(groups >= 0)
     values = np.ones(len(items)) if weights is None else weights[items]
-    return sparse.csr_array(
-        (values, (groups[items], items)), shape=(n_groups, len(groups)), dtype=np.float32
-    )
+    return cells(values, groups[items], items, (n_groups, len(groups)))
 
 
 def group_sizes(groups: Ints, n_groups: int = 0) -> Ints:
@@ -33,7 +31,9 @@ def group_sizes(groups: Ints, n_groups: int = 0) -> Ints:
 
 def look_up(table: Ints, keys: Ints) -> Ints:
     """`table[keys]`, where the key -1 (no text, no topic) gives -1."""
-    return np.append(table, -1)[keys]
+    found = np.full(len(keys), -1)
+    found[keys >= 0] = table[keys[keys >= 0]]
+    return found
 
 
 def numbered(chosen: Bools, start: int = 0) -> Ints:
@@ -49,8 +49,16 @@ def rows_at(table: Floats, keys: Ints) -> Floats:
 def links(rows: Ints, columns: Ints, shape: tuple[int, int]) -> sparse.csr_array:
     """A matrix with 1 at each (row, column). A pair with -1 on either side is left out."""
     known = (rows >= 0) & (columns >= 0)
-    ones = np.ones(np.count_nonzero(known), dtype=np.float32)
-    return sparse.csr_array((ones, (rows[known], columns[known])), shape=shape).sign()
+    return cells(
+        np.ones(np.count_nonzero(known), np.float32), rows[known], columns[known], shape
+    ).sign()
+
+
+def cells(values: Floats, rows: Ints, columns: Ints, shape: tuple[int, int]) -> sparse.csr_array:
+    """The matrix that sums these values at these places, in half the room that SciPy would take."""
+    index = sparse.get_index_dtype(maxval=max(*shape, len(values)))
+    places = rows.astype(index, copy=False), columns.astype(index, copy=False)
+    return sparse.csr_array((values.astype(np.float32, copy=False), places), shape=shape)
 
 
 def averaging(matrix: sparse.csr_array, prior: float = 0) -> sparse.csr_array:

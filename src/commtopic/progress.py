@@ -4,6 +4,8 @@ import logging
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
+from time import perf_counter
 
 from rich.console import Console
 from rich.progress import Progress, TimeElapsedColumn
@@ -46,9 +48,15 @@ def reporting(verbose: bool) -> Iterator[None]:
 
 @contextmanager
 def stage(description: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
-    """A progress bar for the block, which is given a function that advances it."""
-    shown = _handler in log.handlers and (stderr.is_terminal or stderr.is_jupyter)
-    columns = (*Progress.get_default_columns(), TimeElapsedColumn())
-    with Progress(*columns, console=stderr, disable=not shown, transient=True) as bar:
-        task = bar.add_task(description, total=total)
-        yield lambda steps: bar.advance(task, steps)
+    """A progress bar for the block, which is given a function that advances it.
+
+    Its time goes to the log, at the debug level.
+    """
+    start = perf_counter()
+    if _handler in log.handlers and (stderr.is_terminal or stderr.is_jupyter):
+        columns = (*Progress.get_default_columns(), TimeElapsedColumn())
+        with Progress(*columns, console=stderr, transient=True) as bar:
+            yield partial(bar.advance, bar.add_task(description, total=total))
+    else:
+        yield lambda _: None
+    log.debug("%s took %.2f s", description, perf_counter() - start)

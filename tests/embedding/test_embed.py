@@ -18,8 +18,8 @@ class CountingEncoder:
     def __init__(self, cache_key="counting"):
         self.cache_key, self.seen = cache_key, []
 
-    def fits(self, texts):
-        return [True] * len(texts)
+    def fits(self, text):
+        return True
 
     def encode(self, texts):
         self.seen += texts
@@ -42,7 +42,7 @@ def original():
 
 
 def test_int8_is_close_to_the_original_on_real_tweets(quantized, original, shared):
-    texts = Corpus(shared / "corpora" / "twitterchive.parquet").texts.clean[::200]
+    texts = Corpus(shared / "corpora" / "twitterchive.parquet").texts.clean[::200].to_list()
     assert (quantized.encode(texts) * original.encode(texts)).sum(axis=1).mean() >= 0.985
 
 
@@ -104,7 +104,7 @@ def test_a_model_that_was_trained_further_does_not_get_the_old_vectors():
     assert choose_encoder(model, None, ours=False).cache_key != before
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.gpu
 def test_a_gpu_is_used_in_half_precision(original, synthetic_tweets):
     encoder, texts = choose_encoder(ENGLISH_MODEL, None, ours=True), list(synthetic_tweets["text"])
     assert "(float16) on cuda" in encoder.description

@@ -38,6 +38,32 @@ def test_communities_supply_what_a_vague_text_lacks(synthetic_tweets):
     assert pooled > alone + 0.1
 
 
+def test_the_same_people_in_another_week_can_be_on_another_subject():
+    """Two meetings of one crowd, whose texts alone are too vague to tell them apart."""
+    meetings = [make_tweets(1200, seed=week, n_topics=2) for week in range(2)]
+    for week, posts in enumerate(meetings):
+        posts["created_at"] = pd.Timestamp("2024-03-05", tz="UTC") + pd.Timedelta(weeks=week)
+        posts["label"] += str(week)
+        posts[["id", "reply_to_id", "retweet_of_id"]] += str(week)
+    posts = pd.concat(meetings, ignore_index=True)
+    vague = planted_vectors(posts["label"], noise=2.5)
+    dated, undated = (
+        nmi(posts, CommunityTopic(nr_topics=4).fit(table, vague))
+        for table in (posts, posts.drop(columns="created_at"))
+    )
+    assert dated > undated + 0.05
+
+
+def test_a_word_that_one_community_uses_places_a_strangers_post(synthetic_tweets):
+    jargon = "jargon" + synthetic_tweets["community"].map("abcdefghij".__getitem__)
+    posts = synthetic_tweets.assign(text=jargon + " " + synthetic_tweets["text"])
+    vectors = planted_vectors(posts["label"], noise=2.5)
+    model = CommunityTopic(nr_topics=10).fit(posts, vectors)
+    usual = pd.Series(model.topics_).groupby(jargon).agg(lambda topics: topics.mode()[0])
+    blank = np.tile(vectors.mean(axis=0), (10, 1))
+    assert (model.transform(usual.index.tolist(), blank)[0] == usual).mean() >= 0.9
+
+
 def test_shuffled_authors_get_no_weight(synthetic_tweets, fitted_model):
     shuffled = synthetic_tweets.assign(
         author=synthetic_tweets["author"].sample(frac=1, random_state=0).array
@@ -185,6 +211,8 @@ def test_bad_embeddings_are_refused(embeddings, message, synthetic_tweets):
         {"nr_topics": "auto"},
         {"pooling": "thread"},
         {"min_topic_size": 1},
+        {"sample_size": 5},
+        {"ray_address": 6379},
         {"n_gram_range": (2, 1)},
         {"top_n_words": 2.5},
         {"language": "elvish"},

@@ -12,8 +12,6 @@ from commtopic import CommtopicError, CommunityTopic, PooledLDA
 from commtopic.datasets import make_tweets
 from commtopic.models import storage
 
-FORMAT_1 = Path(__file__).parent / "format_1"
-
 
 def everything(model, new):
     seen = [model.topics_, model.get_topics(), model.transform(new), model.probabilities_]
@@ -41,23 +39,33 @@ sys.stdout.buffer.write(pickle.dumps(test["everything"](model, test["make_tweets
 
 
 @pytest.mark.parametrize("kind", [CommunityTopic, PooledLDA])
-def test_format_1_opens_whole(kind):
-    """These folders were saved by the first release. Never write them again."""
-    expected = json.loads((FORMAT_1 / "expected.json").read_text())[kind.__name__]
-    model = kind.load(FORMAT_1 / kind.__name__)
+@pytest.mark.parametrize("version", range(1, storage.FORMAT + 1))
+def test_every_format_opens_whole(version, kind):
+    """These folders were saved by the release that brought each format. Never write them again."""
+    folder = Path(__file__).parent / f"format_{version}"
+    expected = json.loads((folder / "expected.json").read_text())[kind.__name__]
+    model = kind.load(folder / kind.__name__)
     assert model.topics_ == expected["topics"]
     assert model.get_topic_info()["Name"].tolist() == expected["names"]
     assert model.get_representative_tweets()["Text"].tolist() == expected["quotes"]
     assert model.transform(expected["texts"])[0] == expected["transformed"]
 
 
+def test_a_model_of_format_1_can_be_saved_again(tmp_path):
+    model = CommunityTopic.load(Path(__file__).parent / "format_1" / "CommunityTopic")
+    model.update(make_tweets(200, seed=2, n_topics=4))
+    model.save(tmp_path)
+    new = make_tweets(50, seed=3)
+    np.testing.assert_equal(everything(CommunityTopic.load(tmp_path), new), everything(model, new))
+
+
 def test_a_saved_model_holds_neither_the_collection_nor_its_columns(synthetic_tweets, tmp_path):
     CommunityTopic().fit(synthetic_tweets.assign(email="hidden@example.org")).save(tmp_path)
     assert {path.suffix for path in tmp_path.iterdir()} == {".json", ".parquet", ".safetensors"}
-    (table,) = map(pd.read_parquet, tmp_path.glob("*.parquet"))
+    words, table = sorted(map(pd.read_parquet, tmp_path.glob("*.parquet")), key=np.size)
     assert table["Text"].count() <= 20 * table["cluster"].nunique() < 500
     others = b"".join(p.read_bytes() for p in tmp_path.iterdir() if p.suffix != ".parquet")
-    assert b"example.org" not in others + table.to_csv().encode()
+    assert b"example.org" not in others + (table.to_csv() + words.to_csv()).encode()
     assert synthetic_tweets["author"][0].encode() not in others
     loaded = CommunityTopic.load(tmp_path)
     with pytest.raises(CommtopicError, match="keeps no posts"):
@@ -109,10 +117,11 @@ model.save("earlier")
 """
     assert subprocess.run([sys.executable, "-c", script, tmp_path]).returncode == -9
     left = [CommunityTopic.load(folder).topics_ for folder in sorted(tmp_path.glob("step_*"))]
-    assert len(left) > 6
-    assert left == [earlier] * (len(left) - 1) + [later]
+    n_earlier = left.index(later)
+    assert n_earlier > 6
+    assert left == [earlier] * n_earlier + [later] * (len(left) - n_earlier)
     fitted_model.save(tmp_path / "earlier")
-    assert len(list((tmp_path / "earlier").iterdir())) == 4
+    assert len(list((tmp_path / "earlier").iterdir())) == 5
 
 
 def test_saving_deletes_nothing_that_it_did_not_write(fitted_model, tmp_path):

@@ -57,7 +57,7 @@ def test_a_cut_retweet_follows_its_own_writer():
 @given(st.lists(st.text(max_size=30) | st.sampled_from([LONG, LONG[:105] + "…"]), min_size=1))
 def test_distinct_texts_ignore_the_order_of_the_posts(posts):
     forwards, backwards = Corpus(posts).texts, Corpus(posts[::-1]).texts
-    assert forwards.clean == backwards.clean
+    assert forwards.clean.equals(backwards.clean)
     assert forwards.of_post.tolist() == backwards.of_post.tolist()[::-1]
     assert forwards.copies.sum() == (forwards.of_post >= 0).sum()
 

@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,10 +9,12 @@ from hypothesis import strategies as st
 from scipy import sparse
 from scipy.cluster.hierarchy import linkage
 from sklearn.datasets import make_blobs
+from sklearn.linear_model import Ridge
 from sklearn.metrics import adjusted_rand_score
 from sklearn.metrics.pairwise import cosine_similarity
 
 from commtopic.arrays import grouping, unit_rows
+from commtopic.embedding.regression import word_effects, word_features
 from commtopic.topics.assignment import topic_probabilities
 from commtopic.topics.clusters import find_clusters
 from commtopic.topics.ctfidf import c_tf_idf, topic_name
@@ -35,6 +39,31 @@ def test_neighbours_are_exact(n):
     assert neighbours[:, 0].tolist() == list(range(n))
     assert np.allclose(distances, np.sort(every, axis=1)[:, :15], atol=1e-5)
     assert np.allclose(distances, np.take_along_axis(every, neighbours, axis=1), atol=1e-5)
+
+
+def test_among_many_texts_nearly_every_neighbour_is_found():
+    points, _ = make_blobs(20_000, n_features=32, centers=40, cluster_std=5, random_state=0)
+    vectors = unit_rows(points).astype(np.float32)
+    exact = np.argsort(-vectors[::100] @ vectors.T, axis=1)[:, :15]
+    found = nearest_neighbours(vectors, 15)[0][::100]
+    assert (found[:, :, None] == exact[:, None]).any(axis=2).mean() > 0.95
+
+
+def test_texts_with_one_vector_still_get_all_their_neighbours():
+    vectors = np.eye(8, dtype=np.float32)[np.r_[np.zeros(9000, int), 1:8]]
+    neighbours, distances = nearest_neighbours(vectors, 15)
+    assert neighbours[:, 0].tolist() == list(range(len(vectors)))
+    assert neighbours.min() >= 0
+    assert np.isfinite(distances).all()
+
+
+@given(seeds)
+def test_word_effects_are_the_ridge_regressions(seed):
+    counts = random_counts(seed, 80)
+    features, targets = word_features(counts), np.random.default_rng(seed).normal(size=(80, 3))
+    theirs = Ridge(0.3, fit_intercept=False).fit(features.toarray(), targets).coef_.T
+    with patch("commtopic.embedding.regression._STEPS", 60):
+        assert np.allclose(word_effects(counts, targets.astype(np.float32)), theirs, atol=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -98,7 +127,9 @@ def test_merging_to_a_count_finds_the_groups_and_invents_none():
 def test_probabilities_peak_at_the_assigned_topic(seed):
     rng = np.random.default_rng(seed)
     topics = rng.integers(-1, 4, size=30)
-    shares = topic_probabilities(rng.normal(size=(30, 5)), rng.normal(size=(4, 5)), topics)
+    shares = topic_probabilities(
+        unit_rows(rng.normal(size=(30, 5))), rng.normal(size=(4, 5)), topics
+    )
     assert np.array_equal(shares.argmax(axis=1)[topics >= 0], topics[topics >= 0])
     assert np.allclose(shares.sum(axis=1), topics >= 0)
 

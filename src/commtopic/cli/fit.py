@@ -47,6 +47,14 @@ def fit(
     min_topic_size: Annotated[
         int | None, typer.Option(min=2, help="The fewest distinct texts in a cluster.")
     ] = None,
+    sample_size: Annotated[
+        int | None,
+        typer.Option(help="Find topics on at most this many distinct texts. 100,000 by default."),
+    ] = None,
+    ray: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Run on this Ray cluster; 'local' starts one."),
+    ] = None,
     language: Language = None,
     embedding_model: EmbeddingModel = None,
     device: Device = None,
@@ -64,10 +72,13 @@ def fit(
     until: Until = None,
 ) -> None:
     """Find the topics in files of posts."""
+    from commtopic.batches.running import running_on
     from commtopic.cli.results import fit_folder
+    from commtopic.embedding.checkpoints import resumable
     from commtopic.models.community import CommunityTopic
     from commtopic.progress import reporting
     from commtopic.report.timeline import check_time_zone
+    from commtopic.topics.sampling import SAMPLE_SIZE
 
     check_time_zone(time_zone)
     require_choice("--model", kind, ("bert", "lda"))
@@ -75,10 +86,10 @@ def fit(
     if kind == "lda":
         from commtopic.models.lda import PooledLDA
 
-        if threshold != "0.5" or min_topic_size or embedding_model or device:
+        if threshold != "0.5" or min_topic_size or sample_size or embedding_model or device:
             raise CommtopicError(
-                "LDA takes no --threshold, --min-topic-size, --embedding-model or --device; "
-                "leave them out, or use --model bert"
+                "LDA takes no --threshold, --min-topic-size, --sample-size, --embedding-model or "
+                "--device; leave them out, or use --model bert"
             )
         model = PooledLDA(nr_topics=topics) if topics else PooledLDA()
     else:
@@ -88,12 +99,13 @@ def fit(
             min_topic_size=min_topic_size,
             embedding_model=embedding_model,
             device=device,
+            sample_size=SAMPLE_SIZE if sample_size is None else sample_size,
         )
     model.set_params(pooling=pooling, language=one_or_several(language), random_state=seed)
     output = fit_folder(out, files)
     source = files[0].resolve().name + " and other files" * (len(files) > 1)
     title = title or ", ".join([f"Topics in {source}", *(where or [])])
-    with reporting(not quiet):
+    with reporting(not quiet), running_on(ray), resumable():
         _run(model, read_files(files, columns, where, since, until), output, title, time_zone)
 
 
@@ -128,11 +140,11 @@ def _run(
     time_zone: str = "UTC",
 ) -> None:
     from commtopic.cli.results import MODEL_FOLDER, show_topics, write_fit, write_report
-    from commtopic.progress import log
+    from commtopic.progress import log, stage
 
     model.fit(posts)
     if output:
-        with output.writing() as folder:
+        with stage("Writing"), output.writing() as folder:
             write_fit(model, posts, folder)
             write_report(model, folder, title, time_zone)
             model.save(output.folder / MODEL_FOLDER)

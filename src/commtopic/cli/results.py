@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from commtopic.arrays import group_sizes
+from commtopic.batches.running import on_ray
 from commtopic.cli.output import OutputFolder
 from commtopic.models.base import TopicModel
 from commtopic.models.storage import check_destination
@@ -21,7 +22,15 @@ from commtopic.report.spreadsheet import write_csv
 
 POST_FILES = ("posts.csv", "posts.parquet")
 MODEL_FOLDER = "model"
-_FIT_FILES = ("topics.csv", "representatives.csv", "report.html", "brief.md", *POST_FILES)
+_BY_TOPIC = "posts-by-topic"
+_FIT_FILES = (
+    "topics.csv",
+    "representatives.csv",
+    "report.html",
+    "brief.md",
+    *POST_FILES,
+    _BY_TOPIC,
+)
 _TOPICS_SHOWN = 20
 
 
@@ -53,7 +62,11 @@ def write_posts(posts: pl.DataFrame, topics: Sequence[int], folder: Path) -> Non
         posts = posts.rename({"topic": name})
     posts = posts.with_columns(topic=pl.Series(topics, dtype=pl.Int64))
     write_csv(posts, folder / "posts.csv")
-    posts.write_parquet(folder / "posts.parquet")
+    posts.lazy().sink_parquet(folder / "posts.parquet")
+    if on_ray.get():
+        from commtopic.batches.ray_data import write_partitioned
+
+        write_partitioned(posts, "topic", folder / _BY_TOPIC)
 
 
 def show_topics(model: TopicModel, of_post: Sequence[int]) -> None:

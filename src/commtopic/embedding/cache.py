@@ -9,11 +9,12 @@ from hashlib import blake2b
 from pathlib import Path
 
 import numpy as np
-from platformdirs import user_cache_path
 
 from commtopic.arrays import Floats
+from commtopic.embedding.checkpoints import checkpoint_files
+from commtopic.embedding.encoders import Encoder
 from commtopic.errors import CommtopicError
-from commtopic.paths import user_path
+from commtopic.paths import cache_folder, made_cache_folder
 
 _DEFAULT_LIMIT_MB = "2000"
 _SCHEMA = """
@@ -24,9 +25,7 @@ _SCHEMA = """
 
 
 def cache_file() -> Path:
-    """Where the embeddings are: in `$COMMTOPIC_CACHE`, or else in the user's cache folder."""
-    folder = os.environ.get("COMMTOPIC_CACHE") or user_cache_path("commtopic", appauthor=False)
-    return user_path(folder) / "embeddings.sqlite"
+    return cache_folder() / "embeddings.sqlite"
 
 
 def cache_limit() -> int:
@@ -38,20 +37,18 @@ def cache_limit() -> int:
 
 
 def cache_size() -> int:
-    """The bytes that the cache takes now."""
-    return cache_file().stat().st_size if cache_file().exists() else 0
+    """The bytes that the cache takes now, with the checkpoints of unfinished runs."""
+    return sum(path.stat().st_size for path in _files() if path.exists())
 
 
 def clear_cache() -> None:
     """Delete every cached embedding."""
-    for suffix in ("", "-journal"):
-        Path(f"{cache_file()}{suffix}").unlink(missing_ok=True)
+    for path in _files():
+        path.unlink(missing_ok=True)
 
 
-def read_cached(encoder_key: str | None, texts: Sequence[str]) -> dict[str, Floats]:
+def read_cached(encoder_key: str, texts: Sequence[str]) -> dict[str, Floats]:
     """The vectors that are cached for these texts."""
-    if encoder_key is None or not cache_limit():
-        return {}
     found = {}
     with _database() as database:
         today = _today()
@@ -65,10 +62,8 @@ def read_cached(encoder_key: str | None, texts: Sequence[str]) -> dict[str, Floa
     return found
 
 
-def write_cached(encoder_key: str | None, vectors: dict[str, Floats]) -> None:
+def write_cached(encoder_key: str, vectors: dict[str, Floats]) -> None:
     """Keep these texts' vectors, dropping the longest unused where the cache is full."""
-    if encoder_key is None or not cache_limit():
-        return
     rows = [
         (_key(encoder_key, text), vector.astype("<f2").tobytes(), _today())
         for text, vector in vectors.items()
@@ -84,19 +79,29 @@ def write_cached(encoder_key: str | None, vectors: dict[str, Floats]) -> None:
             database.execute(evict)
 
 
+def cache_key_of(encoder: Encoder) -> str | None:
+    """What the encoder's vectors are kept under; None if they are not kept."""
+    return encoder.cache_key if cache_limit() else None
+
+
+def _files() -> list[Path]:
+    return [cache_file(), Path(f"{cache_file()}-journal"), *checkpoint_files()]
+
+
 @contextmanager
 def _database() -> Iterator[sqlite3.Connection]:
     path = cache_file()
     try:
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        made_cache_folder()
         path.touch(mode=0o600)
         with closing(sqlite3.connect(path, timeout=60)) as database, database:
             database.executescript(_SCHEMA)
             yield database
     except (OSError, sqlite3.Error) as error:
         raise CommtopicError(
-            f"cannot use the embedding cache {path} ({error}); run `commtopic cache --clear`, "
-            "set COMMTOPIC_CACHE to another folder, or turn it off with COMMTOPIC_CACHE_MB=0"
+            f"cannot use the embedding cache {path} ({error}); make room, run "
+            "`commtopic cache --clear`, set COMMTOPIC_CACHE to another folder, "
+            "or turn it off with COMMTOPIC_CACHE_MB=0"
         ) from error
 
 

@@ -1,20 +1,23 @@
 """Choosing the sentence encoder for a model name and a device."""
 
-import ctypes
 import sys
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from ctypes.util import find_library
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 
 from commtopic.arrays import Floats
+from commtopic.batches.running import map_batches, on_ray
 from commtopic.errors import CommtopicError
 from commtopic.posts.language import Languages, is_english
 
 ENGLISH_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+_MOST_SPECIAL_TOKENS = 8
+_DRIVERS = ("nvidiactl", "kfd", "dxg")  # NVIDIA's, AMD's, and that of Linux under Windows.
 
 
 class Encoder(Protocol):
@@ -25,8 +28,8 @@ class Encoder(Protocol):
     cache_key: str | None
     """Tells its vectors from every other encoder's; None where nothing can."""
 
-    def fits(self, texts: Sequence[str]) -> list[bool]:
-        """Whether the model reads each text to its end."""
+    def fits(self, text: str) -> bool:
+        """Whether the model reads the text to its end."""
 
     def encode(self, texts: Sequence[str]) -> Floats:
         """A vector for each text."""
@@ -47,11 +50,43 @@ class ForeignEncoder:
         self._method = method
         self.description = f"your {type(model).__name__}, uncached"
 
-    def fits(self, texts: Sequence[str]) -> list[bool]:
-        return [True] * len(texts)
+    def fits(self, text: str) -> bool:
+        return True
 
     def encode(self, texts: Sequence[str]) -> Floats:
         return np.asarray(self._method(list(texts)))
+
+
+class RemoteEncoder:
+    """Stands for the encoder that each of a cluster's workers loads, on its own device."""
+
+    def __init__(self, load: Callable[[], Encoder]) -> None:
+        self._load = load
+        self.description, self.cache_key = next(map_batches(_identify, [load], with_model=True))
+
+    def fits(self, text: str) -> bool:
+        return self._encoder.fits(text)
+
+    def encode(self, texts: Sequence[str]) -> Floats:
+        return self._encoder.encode(texts)
+
+    @cached_property
+    def _encoder(self) -> Encoder:
+        return self._load()
+
+
+def _identify(load: Callable[[], Encoder]) -> tuple[str, str | None]:
+    encoder = load()
+    return encoder.description, encoder.cache_key
+
+
+def runs_on_a_cpu(encoder: Encoder) -> bool:
+    return encoder.description.endswith(" on cpu")
+
+
+def surely_fits(text: str, most_tokens: int) -> bool:
+    """No token is shorter than a byte, so most posts need not be tokenised twice."""
+    return len(text.encode()) + _MOST_SPECIAL_TOKENS <= most_tokens
 
 
 def is_our_model(model: object) -> bool:
@@ -68,6 +103,11 @@ def default_model(language: object, languages: Languages) -> str:
 
 def choose_encoder(model: Any, device: str | None, *, ours: bool) -> Encoder:
     """Load `model`, a name or an object. `ours` says that we chose it, not the user."""
+    load = partial(_load, model, device, ours)
+    return RemoteEncoder(load) if on_ray.get() else load()
+
+
+def _load(model: Any, device: str | None, ours: bool) -> Encoder:
     if isinstance(model, str | Path):
         # A folder's model may be trained further between two calls.
         load = _by_name.__wrapped__ if Path(model).exists() else _by_name
@@ -111,13 +151,9 @@ def resolve_device(device: str | None) -> str:
 
 
 def _may_have_a_gpu() -> bool:
-    """Whether a GPU driver is installed. Asking torch costs seconds and hundreds of megabytes."""
+    """Whether a GPU driver is running. Asking torch costs seconds and hundreds of megabytes."""
     if sys.platform == "darwin" or "torch" in sys.modules:
         return True
-    for driver in ("libcuda.so.1", "nvcuda.dll", "libdrm_amdgpu.so.1"):
-        try:
-            ctypes.CDLL(driver)
-        except OSError:
-            continue
-        return True
-    return False
+    if sys.platform == "win32":
+        return find_library("nvcuda") is not None
+    return any(Path("/dev", driver).exists() for driver in _DRIVERS)

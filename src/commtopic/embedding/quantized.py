@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +11,9 @@ from joblib import cpu_count
 from tokenizers import Tokenizer
 
 from commtopic.arrays import Floats, unit_rows
+from commtopic.embedding.encoders import surely_fits
 from commtopic.errors import CommtopicError
+from commtopic.paths import checksum
 
 _REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 _MOST_TOKENS = 256
@@ -24,10 +25,11 @@ class QuantizedEncoder:
     description = "all-MiniLM-L6-v2 (int8) on cpu"
 
     def __init__(self) -> None:
-        weights = _download("onnx/model_quantized.onnx").read_bytes()
-        self.cache_key: str | None = f"{_REPOSITORY} int8 {sha256(weights).hexdigest()}"
+        weights = _download("onnx/model_quantized.onnx")
+        self.cache_key: str | None = f"{_REPOSITORY} int8 {checksum(weights)}"
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
+        options.enable_cpu_mem_arena = False  # It would keep what the longest texts once needed.
         onnxruntime.disable_telemetry_events()
         self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
         self._tokenizer = Tokenizer.from_file(str(_download("tokenizer.json")))
@@ -35,8 +37,8 @@ class QuantizedEncoder:
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
 
-    def fits(self, texts: Sequence[str]) -> list[bool]:
-        return [len(tokens) <= _MOST_TOKENS for tokens in self._tokenize(texts)]
+    def fits(self, text: str) -> bool:
+        return surely_fits(text, _MOST_TOKENS) or len(self._tokenize([text])[0]) <= _MOST_TOKENS
 
     def encode(self, texts: Sequence[str]) -> Floats:
         # One text at a time: int8 scales are shared by a batch, and would tie a vector to it.

@@ -1,6 +1,7 @@
 """Any sentence-transformers model, on any device."""
 
 from collections.abc import Sequence
+from functools import partial
 from hashlib import sha256
 
 import torch
@@ -8,6 +9,8 @@ from sentence_transformers import SentenceTransformer
 from transformers.utils import logging as transformers_log
 
 from commtopic.arrays import Floats
+from commtopic.batches.shrinking import in_batches_that_fit
+from commtopic.embedding.encoders import surely_fits
 from commtopic.errors import CommtopicError
 
 
@@ -22,16 +25,24 @@ class TransformerEncoder:
         self.description = f"{name} ({precision}) on {self._model.device}"
         self.cache_key: str | None = f"{precision} {_checksum(self._model)}"
 
-    def fits(self, texts: Sequence[str]) -> list[bool]:
+    def fits(self, text: str) -> bool:
         limit = self._model.max_seq_length
-        if not isinstance(limit, int):  # Static embeddings read any length.
-            return [True] * len(texts)
-        tokens = self._model.tokenizer(list(texts), truncation=False, verbose=False)["input_ids"]
-        return [len(ids) <= limit for ids in tokens]
+        if not isinstance(limit, int) or surely_fits(text, limit):  # Static ones have no limit.
+            return True
+        tokens = self._model.tokenizer(text, truncation=False, verbose=False)["input_ids"]
+        return len(tokens) <= limit
 
     def encode(self, texts: Sequence[str]) -> Floats:
-        # It sorts the texts by length, so a batch holds next to no padding.
-        return self._model.encode(list(texts), batch_size=self._batch_size, show_progress_bar=False)
+        return in_batches_that_fit(partial(self._encode, list(texts)), self._batch_size)
+
+    def _encode(self, texts: list[str], batch_size: int) -> Floats:
+        self._batch_size = batch_size
+        # The vectors stay on the device, so nothing waits for it: the next batch is tokenised
+        # while it works. The texts are sorted by length, so a batch holds little padding.
+        vectors = self._model.encode(
+            texts, batch_size=batch_size, convert_to_tensor=True, show_progress_bar=False
+        )
+        return vectors.float().cpu().numpy()
 
 
 def _load(name: str, device: str | None) -> SentenceTransformer:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from math import nan
 
 import numpy as np
+import polars as pl
 
 from commtopic.posts.words import count_known_words
 
@@ -11,7 +12,7 @@ TOP_WORDS = 10
 _EPSILON = 1e-12  # gensim's, so that the figures can be set beside its `c_npmi`.
 
 
-def coherence(topics: Sequence[Sequence[str]], texts: Sequence[str]) -> float:
+def coherence(topics: Sequence[Sequence[str]], texts: Sequence[str] | pl.Series) -> float:
     """The mean NPMI of pairs of a topic's top words, by the texts that have both.
 
     It is 1 for words that always come together, and 0 for independent ones. A word that is in

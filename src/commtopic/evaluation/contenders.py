@@ -130,8 +130,8 @@ class _StockBERTopic(Contender):
     def fit(self) -> None:
         texts = self.shared.train.texts
         self._rows = np.flatnonzero(texts.of_post >= 0)
-        embeddings = self.embedded.vectors[self._rows]
-        documents = [texts.clean[text] for text in texts.of_post[self._rows]]
+        embeddings = self.embedded.vectors[self._rows].astype(np.float32)
+        documents = texts.clean.gather(texts.of_post[self._rows]).to_list()
         self.model.fit(documents, embeddings=embeddings)
         if min(self.model.topics_) == 0 and max(self.model.topics_) + 1 == self.model.nr_topics:
             # It found no outliers after all.
@@ -146,7 +146,7 @@ class _StockBERTopic(Contender):
 
     def infer(self, corpus: Corpus, rows: slice, text_only: bool) -> Floats:
         embeddings = self.embedded.vectors[rows]
-        shares = topic_probabilities(embeddings - self._mean, self._centroids)
+        shares = topic_probabilities(unit_rows(embeddings - self._mean), self._centroids)
         return shares * embeddings.any(axis=1, keepdims=True)
 
     def quote(self, topic: int) -> str:

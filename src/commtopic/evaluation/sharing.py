@@ -6,10 +6,13 @@ from time import perf_counter
 from typing import Any, Generic, TypeVar
 
 import numpy as np
+import polars as pl
 
-from commtopic.arrays import Floats, numbered, rows_at
-from commtopic.embedding.cache import read_cached
-from commtopic.embedding.embed import embed
+from commtopic.arrays import Floats, Ints, numbered, rows_at
+from commtopic.batches.slicing import vector_batches
+from commtopic.batches.spilling import spilled_rows
+from commtopic.embedding.cache import cache_key_of, read_cached
+from commtopic.embedding.embed import Embeddings, embeddings_of
 from commtopic.embedding.encoders import Encoder, choose_encoder, default_model
 from commtopic.evaluation.trial import Trial
 from commtopic.posts.corpus import Corpus
@@ -69,13 +72,19 @@ class SharedWork:
     def _embed(self, encoder: Encoder) -> Embedded:
         known, new = self.train.texts, self.test.cleaned["clean"]
         readable = (new != "").to_numpy()
-        texts = [*known.clean, *new.filter(readable)]
+        texts = pl.concat([known.clean, new.filter(readable)])
         of_post = np.append(known.of_post, numbered(readable, len(known)))
 
-        cached = bool(read_cached(encoder.cache_key, texts))
-        vectors = timed(lambda: embed(texts, encoder))
-        seconds = _seconds_to_embed(sorted(set(texts)), encoder) if cached else vectors.seconds
-        return Embedded(rows_at(vectors.value, of_post), seconds, cached, encoder.description)
+        key, sample = cache_key_of(encoder), _even_sample(texts.unique().sort())
+        cached = bool(key and read_cached(key, sample))
+        embeddings = timed(lambda: embeddings_of(texts, encoder))
+        seconds = embeddings.seconds
+        if cached:
+            # A warm cache must not make a model look quick, so time the sample and scale it up.
+            share = sum(map(len, sample)) / int(texts.unique().str.len_chars().sum())
+            seconds = timed(lambda: encoder.encode(sample)).seconds / share
+        parts = (_rows_of(embeddings.value, of_post[b]) for b in vector_batches(len(of_post)))
+        return Embedded(spilled_rows(parts, len(of_post)), seconds, cached, encoder.description)
 
     def _once(self, key: Hashable, work: Callable[[], T]) -> T:
         if key not in self._done:
@@ -83,8 +92,10 @@ class SharedWork:
         return self._done[key]
 
 
-def _seconds_to_embed(texts: list[str], encoder: Encoder) -> float:
-    """A warm cache must not make a model look quick, so time an even sample and scale it up."""
-    sample = texts[:: len(texts) // _TIMED_SAMPLE + 1]
-    seconds = timed(lambda: (encoder.fits(sample), encoder.encode(sample))).seconds
-    return seconds * sum(map(len, texts)) / sum(map(len, sample))
+def _even_sample(texts: pl.Series) -> list[str]:
+    return texts[:: len(texts) // _TIMED_SAMPLE + 1].to_list()
+
+
+def _rows_of(embeddings: Embeddings, texts: Ints) -> Floats:
+    """These texts' vectors, in the half precision that they are kept in; zeros for no text."""
+    return rows_at(embeddings(texts[texts >= 0]), numbered(texts >= 0)).astype(np.float16)

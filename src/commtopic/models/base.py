@@ -7,6 +7,7 @@ from os import PathLike
 from typing import Any, ClassVar, Self
 
 import pandas as pd
+import polars as pl
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
@@ -48,6 +49,8 @@ class TopicModel(Showing, BaseEstimator, ABC):
     _SAVED: ClassVar[tuple[str, ...]]
     """The fitted attributes that `save` keeps, besides the topics."""
     _corpus: Corpus | None = None
+    _partition: pl.DataFrame | None = None
+    """The communities of `_corpus`, if `fit` has found them."""
 
     @abstractmethod
     def fit(self, tweets: Tweets | Corpus) -> Self:
@@ -233,5 +236,9 @@ class TopicModel(Showing, BaseEstimator, ABC):
 
     def _voices(self, docs: Tweets | None) -> Voices:
         corpus = self._fitted_posts(docs)
-        communities = communities_of(corpus.posts, self.communities, self.random_state)
-        return Voices(corpus, self._topics.of_post, communities)
+        return Voices(corpus, self._topics.of_post, self._communities_of(corpus))
+
+    def _communities_of(self, corpus: Corpus) -> pl.DataFrame:
+        if corpus is self._corpus and self._partition is not None:
+            return self._partition
+        return communities_of(corpus.posts, self.communities, self.random_state)

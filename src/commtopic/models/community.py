@@ -1,6 +1,6 @@
 """CommunityTopic: BERTopic's pipeline on community-pooled embeddings."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import partial
@@ -9,37 +9,43 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import polars as pl
 from scipy import sparse
 
 from commtopic.arrays import Floats, Ints, group_sizes, grouping, look_up, rows_at, unit_rows
+from commtopic.batches.running import running_on
+from commtopic.batches.slicing import vector_batches
+from commtopic.embedding.checkpoints import resumable
 from commtopic.embedding.encoders import default_model
 from commtopic.errors import CommtopicError, require_choice, require_count
 from commtopic.models.base import TopicModel
 from commtopic.models.digest import append_topics, digest, warn_of_repeats
+from commtopic.models.embedder import Embedder
 from commtopic.models.export import as_bertopic
 from commtopic.models.found import Topics
-from commtopic.models.placing import Embedder, place_posts
+from commtopic.models.placing import place_posts
 from commtopic.models.settings import (
     check_settings,
     merge_sets,
     require_enough_texts,
     require_words,
 )
-from commtopic.pooling.communities import Partition
+from commtopic.pooling.communities import Partition, communities_of
 from commtopic.posts.corpus import Corpus, as_corpus
 from commtopic.posts.known import KnownTexts
 from commtopic.posts.table import Tweets
 from commtopic.posts.words import WordCounts, count_with
 from commtopic.progress import log, reporting
-from commtopic.topics.assignment import topic_probabilities
+from commtopic.topics.assignment import Centres, find_centres, topic_probabilities
 from commtopic.topics.clustering import gather_clusters
-from commtopic.topics.clusters import default_min_size, find_clusters
-from commtopic.topics.context import pool_embeddings
+from commtopic.topics.clusters import Clusters, find_clusters, min_size_in_sample
 from commtopic.topics.ctfidf import c_tf_idf, describe
 from commtopic.topics.hierarchy import theme_count, theme_table, topic_tree
 from commtopic.topics.layout import lay_out
 from commtopic.topics.merging import merge_by_words, merge_sets_of
+from commtopic.topics.pooled import Pooled
 from commtopic.topics.representatives import Quotes
+from commtopic.topics.sampling import SAMPLE_SIZE, choose_sample
 from commtopic.topics.updating import extend
 
 _WORD_SETTINGS = ("top_n_words", "n_gram_range", "vectorizer_model", "language")
@@ -70,6 +76,9 @@ class CommunityTopic(TopicModel):
         top_n_words: How many words describe a topic.
         n_gram_range: The shortest and the longest phrase that counts as a word.
         min_topic_size: The fewest distinct texts in a cluster. By default it suits the corpus.
+        sample_size: With more distinct texts than this, topics are found on a sample of as many,
+            and the other texts are assigned to them.
+        ray_address: A Ray cluster for `fit` to run on, or "local" to start one.
         calculate_probabilities: Give each post's probability for every topic, not only its own.
         random_state: The seed. The same posts, in any order, give the same topics.
         verbose: Show the log and progress bars on standard error.
@@ -95,6 +104,8 @@ class CommunityTopic(TopicModel):
         top_n_words: int = 10,
         n_gram_range: tuple[int, int] = (1, 1),
         min_topic_size: int | None = None,
+        sample_size: int = SAMPLE_SIZE,
+        ray_address: str | None = None,
         calculate_probabilities: bool = False,
         random_state: int = 0,
         verbose: bool = False,
@@ -112,6 +123,8 @@ class CommunityTopic(TopicModel):
         self.top_n_words = top_n_words
         self.n_gram_range = n_gram_range
         self.min_topic_size = min_topic_size
+        self.sample_size = sample_size
+        self.ray_address = ray_address
         self.calculate_probabilities = calculate_probabilities
         self.random_state = random_state
         self.verbose = verbose
@@ -123,25 +136,28 @@ class CommunityTopic(TopicModel):
         """
         check_settings(self.get_params(deep=False))
         seed = self.random_state
-        with reporting(self.verbose):
+        with reporting(self.verbose), running_on(self.ray_address), resumable():
             corpus = as_corpus(tweets)
             require_enough_texts(corpus)
             words = require_words(self._count_words(corpus))
+            languages = corpus.languages(self.language)
+            plain_words = corpus.word_counts(languages)
+            communities = communities_of(corpus.posts, self.communities, seed)
+            sample = choose_sample(corpus, communities, self.sample_size, seed)
+
             ours = embeddings is None and self.embedding_model is None
-            default = (
-                default_model(self.language, corpus.languages(self.language)) if ours else None
-            )
-            own = Embedder(self.embedding_model, default, self.device).of_texts(corpus, embeddings)
-            pooled = pool_embeddings(corpus, own, self.pooling, self.communities, seed)
-            layout, reducer = lay_out(pooled.vectors, self.umap_model, seed)
-            min_size = self.min_topic_size or default_min_size(len(layout))
-            cores, clusterer = find_clusters(layout, min_size, self.hdbscan_model, seed)
+            default = default_model(self.language, languages) if ours else None
+            embedder = Embedder(self.embedding_model, default, self.device)
+            own = embedder.for_fit(corpus, embeddings, sample, plain_words)
+            pooled = Pooled(corpus, own, sample, plain_words, self.pooling, communities)
+            cores, centres = self._cluster(pooled.vectors(sample), corpus, sample)
             self._clustering, quotes = gather_clusters(
-                corpus, pooled.centred, pooled.vectors, cores, words
+                corpus, pooled, sample, cores, centres, words
             )
-            self.umap_model_, self.hdbscan_model_ = reducer, clusterer
+
             self.pool_embeddings_, self._context = pooled.pool_embeddings, pooled.context
-            self._corpus, self._default_model, self._latest = corpus, default, 0
+            self._corpus, self._partition = corpus, communities
+            self._default_model, self._latest = default, 0
             self._set_topics(self._describe(self._merge(), quotes))
             log.info(f"Found {len(self._topics):,} topics")
         return self
@@ -157,13 +173,13 @@ class CommunityTopic(TopicModel):
         self, tweets: Tweets | Corpus, embeddings: Any = None
     ) -> tuple[list[int], Floats]:
         """Each post's topic and probability. A text that `fit` saw keeps its topic."""
-        vectors, topics = self._place(tweets, embeddings)
-        return topics.tolist(), self._probabilities(vectors, topics, self.calculate_probabilities)
+        topics, shares = self._place(tweets, embeddings, self.calculate_probabilities)
+        return topics.tolist(), shares
 
     def get_topic_vectors(
         self, tweets: Tweets | Corpus, embeddings: Any = None, *, text_only: bool = False
     ) -> Floats:
-        return self._probabilities(*self._place(tweets, embeddings, text_only), every_topic=True)
+        return self._place(tweets, embeddings, every_topic=True, text_only=text_only)[1]
 
     def update(self, tweets: Tweets | Corpus, embeddings: Any = None) -> pd.DataFrame:
         """Add new posts, and new topics for those that fit none. Old topics keep their numbers.
@@ -174,21 +190,17 @@ class CommunityTopic(TopicModel):
         require_enough_texts(corpus, fewest=1)
         warn_of_repeats(self._corpus, corpus)
         with reporting(self.verbose):
-            own = self._embedder.of_texts(corpus, embeddings)
-            vectors = self._context.place(corpus, corpus.texts.rows, own, text_only=False)
-            centred, words = own - self._context.mean, partial(self._count_words, corpus)
+            own = self._embedder.of_texts(corpus, embeddings)(np.arange(len(corpus.texts)))
+            centred = own - self._context.mean
+            vectors = self._context.place(corpus, corpus.texts.rows, centred, text_only=False)
+            words = partial(self._count_words, corpus)
+            settings = self.min_topic_size, self.device, self.random_state
             self._clustering, quotes = extend(
-                self._clustering,
-                corpus,
-                centred,
-                vectors,
-                words,
-                self.min_topic_size,
-                self.random_state,
+                self._clustering, corpus, centred, vectors, words, *settings
             )
         threshold, n_words = self.similarity_threshold_merging, self.top_n_words
         self._set_topics(append_topics(earlier, self._clustering, quotes, threshold, n_words))
-        self._corpus = self._corpus and self._corpus.joined(corpus)
+        self._corpus, self._partition = self._corpus and self._corpus.joined(corpus), None
         appended = self._topics.of_cluster[len(self._groups) :] - len(earlier)
         self._groups = np.append(self._groups, self._groups.max() + 1 + appended)
         previous, self._latest = self._latest, len(earlier.cluster_of_post)
@@ -264,7 +276,8 @@ class CommunityTopic(TopicModel):
         require_count("top_n", top_n)
         if not isinstance(search_term, str) or not search_term.strip():
             raise CommtopicError(f"search_term is {search_term!r}; pass one word or phrase")
-        cosines = unit_rows(self.topic_embeddings_) @ self._embedder.encode([search_term])[0]
+        (term,) = self._embedder.of_strings(pl.Series([search_term]))(np.arange(1))
+        cosines = unit_rows(self.topic_embeddings_) @ term
         best = np.argsort(-cosines, kind="stable")[:top_n]
         return best.tolist(), cosines[best].tolist()
 
@@ -282,9 +295,9 @@ class CommunityTopic(TopicModel):
     @property
     def probabilities_(self) -> Floats:
         """Each fitted post's probability for its topic; with `calculate_probabilities`, for all."""
-        topics = look_up(self._topics.of_cluster, self._clustering.of_text)
-        shares = self._probabilities(self._clustering.vectors, topics, self.calculate_probabilities)
-        return rows_at(shares, self._clustering.text_of_post)
+        _, found = self._topics, self._clustering
+        batches = ((found.vectors[b], found.of_text[b]) for b in vector_batches(len(found.of_text)))
+        return rows_at(self._scored(batches, self.calculate_probabilities)[1], found.text_of_post)
 
     @property
     def context_weight_(self) -> float:
@@ -331,6 +344,13 @@ class CommunityTopic(TopicModel):
             return count_with(self.vectorizer_model, corpus.texts.clean)
         return corpus.word_counts(corpus.languages(self.language), self.n_gram_range)
 
+    def _cluster(self, vectors: Floats, corpus: Corpus, sample: Ints) -> tuple[Clusters, Centres]:
+        seed = self.random_state
+        layout, self.umap_model_ = lay_out(vectors, self.umap_model, self.device, seed)
+        min_size = min_size_in_sample(self.min_topic_size, len(corpus.texts), len(sample))
+        cores, self.hdbscan_model_ = find_clusters(layout, min_size, self.hdbscan_model, seed)
+        return cores, find_centres(vectors, cores.of_text, corpus.texts.copies[sample])
+
     def _merge(self) -> Ints:
         found = self._clustering
         self._groups = merge_by_words(found.words.counts, self.similarity_threshold_merging)
@@ -346,16 +366,22 @@ class CommunityTopic(TopicModel):
         self._set_topics(earlier.succeeded_by(self._describe(of_cluster, earlier.quotes)))
 
     def _place(
-        self, tweets: Tweets | Corpus, embeddings: Any, text_only: bool = False
-    ) -> tuple[Floats, Ints]:
-        of_cluster, corpus = self._topics.of_cluster, as_corpus(tweets)
+        self, tweets: Tweets | Corpus, embeddings: Any, every_topic: bool, text_only: bool = False
+    ) -> tuple[Ints, Floats]:
+        _, corpus = self._topics, as_corpus(tweets)
         with reporting(self.verbose):
-            vectors, clusters = place_posts(
+            batches = place_posts(
                 corpus, embeddings, self._embedder, self._context, self._clustering, text_only
             )
-        return vectors, look_up(of_cluster, clusters)
+            return self._scored(batches, every_topic)
 
-    def _probabilities(self, vectors: Floats, topics: Ints, every_topic: bool) -> Floats:
-        centroids = self._merged @ self._clustering.sums
-        shares = topic_probabilities(vectors.astype(np.float32, copy=False), centroids, topics)
-        return shares if every_topic else shares.max(axis=1)
+    def _scored(
+        self, batches: Iterable[tuple[Floats, Ints]], every_topic: bool
+    ) -> tuple[Ints, Floats]:
+        """The topics and the probabilities of batches of vectors, each with its cluster."""
+        centroids, topics, shares = self._merged @ self._clustering.sums, [], []
+        for vectors, clusters in batches:
+            topics.append(look_up(self._topics.of_cluster, clusters))
+            of_all = topic_probabilities(vectors, centroids, topics[-1])
+            shares.append(of_all if every_topic else of_all.max(axis=1))
+        return np.concatenate(topics), np.concatenate(shares)

@@ -7,12 +7,13 @@ import numpy as np
 from scipy import sparse
 
 from commtopic.arrays import Floats, Ints, grouping, look_up, rows_at
+from commtopic.embedding.regression import shared_words
 from commtopic.errors import CommtopicError, require_choice, require_count
 from commtopic.models.base import TopicModel
 from commtopic.models.found import Topics
 from commtopic.models.settings import require_enough_texts
 from commtopic.pooling.communities import Partition
-from commtopic.pooling.schemes import SCHEMES, pool_posts
+from commtopic.pooling.schemes import check_scheme, pool_posts
 from commtopic.posts.corpus import Corpus, as_corpus
 from commtopic.posts.known import KnownTexts
 from commtopic.posts.table import Tweets
@@ -92,7 +93,7 @@ class PooledLDA(TopicModel):
         with reporting(self.verbose):
             corpus = as_corpus(tweets)
             require_enough_texts(corpus)
-            words = _shared_words(corpus.word_counts(corpus.languages(self.language)))
+            words = _without_rare_words(corpus.word_counts(corpus.languages(self.language)))
             pools = pool_posts(corpus.posts, self.pooling, seed=seed, communities=self.communities)
             self._describe_pools(pools)
             documents = pools @ grouping(corpus.texts.of_post, len(corpus.texts)).T @ words.counts
@@ -120,7 +121,7 @@ class PooledLDA(TopicModel):
         cleaned = as_corpus(tweets).cleaned
         known = np.full(len(cleaned), -1) if text_only else self._known.find(cleaned["key"])
         shares = rows_at(self._shares, known)
-        counts = count_known_words(cleaned["clean"].filter(known < 0).to_list(), self.vocabulary_)
+        counts = count_known_words(cleaned["clean"].filter(known < 0), self.vocabulary_)
         shares[known < 0] = infer_mixtures(counts, self.topic_words_, self.prior_).shares
         return shares
 
@@ -165,7 +166,13 @@ class PooledLDA(TopicModel):
         of_text = peak_topics(shares)
         scores = sparse.csr_array(topic_words / topic_words.sum(axis=1, keepdims=True))
         described = top_words(scores, words.words, self.top_n_words)
-        quotes = rank_quotes(corpus, of_text, shares.max(axis=1), np.zeros(len(texts), dtype=bool))
+        quotes = rank_quotes(
+            corpus,
+            np.arange(len(texts)),
+            of_text,
+            shares.max(axis=1),
+            np.zeros(len(texts), dtype=bool),
+        )
         self._set_topics(
             Topics(look_up(of_text, texts.of_post), np.arange(len(described)), described, quotes)
         )
@@ -184,7 +191,7 @@ class PooledLDA(TopicModel):
 
 
 def check_lda_settings(settings: dict[str, Any]) -> None:
-    require_choice("pooling", settings["pooling"], SCHEMES)
+    check_scheme(settings["pooling"], settings["communities"])
     require_choice("start", settings["start"], STARTS)
     require_count("nr_topics", settings["nr_topics"])
     require_count("top_n_words", settings["top_n_words"])
@@ -198,10 +205,10 @@ def peak_topics(vectors: Floats) -> Ints:
     return np.where(vectors.any(axis=1), vectors.argmax(axis=1), -1)
 
 
-def _shared_words(words: WordCounts) -> WordCounts:
+def _without_rare_words(words: WordCounts) -> WordCounts:
     """Leave out the words of a single text, which tie it to no other."""
     if words.counts.shape[0] >= _TEXTS_TO_SPARE_WORDS:
-        kept = np.flatnonzero(np.bincount(words.counts.indices) > 1)
+        kept = shared_words(words.counts)
         keys, spellings = ([names[i] for i in kept] for names in (words.keys, words.words))
         words = WordCounts(keys, spellings, words.counts[:, kept])
     if not words.keys:

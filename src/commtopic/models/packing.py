@@ -1,11 +1,15 @@
 """A model's state as JSON, arrays and tables, and back. No code is stored, and none is run."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
 from scipy import sparse
+
+Records = dict[str, Callable[..., Any]]
+"""What makes each kind of record from its saved fields."""
 
 
 @dataclass
@@ -45,8 +49,8 @@ def pack(value: Any, name: str, parts: Parts) -> Any:
     raise TypeError(f"{name} is a {type(value).__name__}, which cannot be saved")
 
 
-def unpack(packed: Any, parts: Parts, records: dict[str, type]) -> Any:
-    """The inverse of `pack`. It makes no object but those of the `records` classes."""
+def unpack(packed: Any, parts: Parts, records: Records) -> Any:
+    """The inverse of `pack`. It makes no object but the `records`."""
     match packed:
         case list():
             return [unpack(item, parts, records) for item in packed]

@@ -7,19 +7,33 @@ from typing import Any
 from commtopic.embedding.encoders import is_our_model
 from commtopic.errors import CommtopicError
 from commtopic.models.found import Topics
-from commtopic.models.storage import damaged, read_model, saved_kind, write_model
+from commtopic.models.migrating import FROM_FORMAT
+from commtopic.models.storage import damaged, read_model, saved_format, saved_kind, write_model
 from commtopic.pooling.communities import as_communities
 from commtopic.posts.known import KnownTexts
 from commtopic.posts.words import WordCounts
 from commtopic.topics.assignment import Centres
 from commtopic.topics.clustering import Clustering
-from commtopic.topics.context import Context
+from commtopic.topics.compact import Compact
+from commtopic.topics.context import Context, Hints
+from commtopic.topics.cues import Cues
 from commtopic.topics.representatives import Quotes
 
 # These names, and the names of their fields, are part of the saved format.
-_RECORDS = (Topics, Quotes, Clustering, Centres, KnownTexts, WordCounts, Context)
-# Objects would need pickle, and the device belongs to the machine.
-_NOT_SAVED = ("umap_model", "hdbscan_model", "vectorizer_model", "device")
+_RECORDS = (
+    Topics,
+    Quotes,
+    Clustering,
+    Centres,
+    KnownTexts,
+    WordCounts,
+    Context,
+    Cues,
+    Hints,
+    Compact,
+)
+# Objects would need pickle, and the device and the cluster belong to the machine.
+_NOT_SAVED = ("umap_model", "hdbscan_model", "vectorizer_model", "device", "ray_address")
 SETTINGS_ON_LOADING = ("embedding_model", *_NOT_SAVED, "calculate_probabilities", "verbose")
 QUOTES_KEPT = 20
 
@@ -40,7 +54,8 @@ def load(folder: Path, model_class: Any, attributes: tuple[str, ...]) -> tuple[A
     kind = saved_kind(folder)
     if kind not in (parent.__name__ for parent in model_class.__mro__):
         raise CommtopicError(f"{folder} holds a {kind}; open it with {kind}.load")
-    state = read_model(folder, {record.__name__: record for record in _RECORDS})
+    records = {record.__name__: record for record in _RECORDS}
+    state = read_model(folder, records | FROM_FORMAT.get(saved_format(folder), {}))
     try:
         fitted = {name: state["fitted"][name] for name in ("_topics", *attributes)}
         return model_class(**_safe(state["settings"])), fitted

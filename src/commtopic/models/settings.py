@@ -5,23 +5,30 @@ from numbers import Integral, Real
 from typing import Any
 
 from commtopic.embedding.encoders import resolve_device
-from commtopic.errors import CommtopicError, require_choice, require_count
+from commtopic.errors import CommtopicError, require_count
 from commtopic.models.found import Topics
-from commtopic.pooling.schemes import SCHEMES
+from commtopic.pooling.schemes import check_scheme
 from commtopic.posts.corpus import Corpus
 from commtopic.posts.words import WordCounts
 from commtopic.progress import log
+
+_SMALLEST_SAMPLE = 100
 
 
 def check_settings(settings: dict[str, Any]) -> None:
     """Refuse any of `CommunityTopic`'s settings that is wrong, or that another would override."""
     check_merging(settings["similarity_threshold_merging"], settings["nr_topics"])
-    require_choice("pooling", settings["pooling"], SCHEMES)
+    check_scheme(settings["pooling"], settings["communities"])
+    require_count("sample_size", settings["sample_size"], least=_SMALLEST_SAMPLE)
     require_count("top_n_words", settings["top_n_words"])
     require_count("random_state", settings["random_state"], least=0)
     check_n_gram_range(settings["n_gram_range"])
     if settings["min_topic_size"] is not None:
         require_count("min_topic_size", settings["min_topic_size"], least=2)
+    if not isinstance(settings["ray_address"], str | None):
+        raise CommtopicError(
+            f"ray_address is {settings['ray_address']!r}; use host:port or 'local'"
+        )
     if settings["device"] is not None:
         resolve_device(settings["device"])
     for name in ("umap_model", "hdbscan_model", "vectorizer_model"):

@@ -12,7 +12,7 @@ from commtopic.posts.words import WordCounts
 from commtopic.report.outline import Merged, Merging, Threshold, title_of
 from commtopic.topics.clustering import Clustering
 from commtopic.topics.ctfidf import c_tf_idf, top_words
-from commtopic.topics.merging import merge_by_words
+from commtopic.topics.merging import word_merger
 
 _THRESHOLDS = [percent / 100 for percent in (90, 80, 70, *range(60, 5, -5))]
 # Lower thresholds take ever longer, so a large collection stops when this share is left.
@@ -51,10 +51,10 @@ def _groups(counts: sparse.csr_array, own: float | None) -> Iterator[tuple[float
     """Each threshold from the highest down, with the groups that it makes of the clusters."""
     large = counts.nnz > _COUNTS_OF_A_LARGE_COLLECTION
     fewest = max(_LEAST_SHARE_LEFT * counts.shape[0], 1) if large else 1
-    worthwhile = True
+    merge_above, worthwhile = word_merger(counts), True
     for value in sorted({*_THRESHOLDS, *([] if own is None else [own])}, reverse=True):
         if worthwhile or value == own:
-            groups = merge_by_words(counts, value)
+            groups = merge_above(value)
             worthwhile = groups.max() + 1 > fewest
             yield value, groups
 

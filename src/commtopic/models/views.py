@@ -14,7 +14,6 @@ from commtopic.errors import CommtopicError, require_count
 from commtopic.models.base import TopicModel
 from commtopic.models.community import CommunityTopic
 from commtopic.models.thresholds import try_thresholds
-from commtopic.pooling.communities import communities_of
 from commtopic.posts.corpus import Corpus
 from commtopic.posts.table import Tweets
 from commtopic.posts.words import WordCounts
@@ -99,9 +98,7 @@ class View(ABC):
         return Sample(rows.tolist(), topics.tolist(), spots.round(3).tolist(), int(placed.sum()))
 
     def network(self) -> Network:
-        model = self.model
-        partition = communities_of(self.corpus.posts, model.communities, model.random_state)
-        return find_network(self.corpus, self.of_post, partition)
+        return find_network(self.corpus, self.of_post, self.model._communities_of(self.corpus))
 
     def communities(self) -> Network:
         """The network, for what cannot be drawn without a community."""
@@ -145,7 +142,7 @@ class _ClusterView(View):
 
     def _post_vectors(self, rows: Ints) -> Floats:
         clustering = self.model._clustering
-        return clustering.vectors[clustering.text_of_post[rows]].astype(np.float32)
+        return clustering.vectors[clustering.text_of_post[rows]]
 
     def _themes(self, titles: list[str]) -> tuple[Ints, list[str]]:
         if len(titles) <= _MOST_TOPICS_WITHOUT_THEMES:

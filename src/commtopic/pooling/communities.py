@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from commtopic.arrays import Ints
+from commtopic.arrays import Ints, look_up
 from commtopic.errors import CommtopicError
-from commtopic.pooling.graph import RetweetGraph, retweet_graph
+from commtopic.pooling.graph import RetweetGraph, positions, retweet_graph
+from commtopic.progress import stage
 
 Partition = Mapping[str, Any] | pl.DataFrame
 """Who is in which community: `{handle: community}`, or a table of `user` and `community`."""
@@ -22,14 +23,20 @@ def communities_of(posts: pl.DataFrame, given: Partition | None, seed: int) -> p
     return find_communities(posts, seed) if given is None else as_communities(given)
 
 
+def community_of(handles: pl.Series, communities: pl.DataFrame) -> Ints:
+    """Each handle's community; -1 for one that has none."""
+    return look_up(communities["community"].to_numpy(), positions(handles, communities["user"]))
+
+
 def find_communities(posts: pl.DataFrame, seed: int) -> pl.DataFrame:
     """A row for each user who posted or was retweeted: `user`, and `community` from 0 up.
 
     Communities maximise modularity, by Leiden's refinement of the Louvain method, and are
     numbered from the largest. A user with no retweet edge is a community of one.
     """
-    graph = retweet_graph(posts)
-    return pl.DataFrame({"user": graph.users, "community": _by_size(_partition(graph, seed))})
+    with stage("Finding communities"):
+        graph = retweet_graph(posts)
+        return pl.DataFrame({"user": graph.users, "community": _by_size(_partition(graph, seed))})
 
 
 def _partition(graph: RetweetGraph, seed: int) -> Ints:
@@ -64,7 +71,7 @@ def as_communities(partition: Partition) -> pl.DataFrame:
 
     Handles may be in any case, with or without `@`. A community may be named by any value.
     """
-    community_of: dict[str, Hashable] = {}
+    named: dict[str, Hashable] = {}
     for handle, community in _pairs(partition):
         if not isinstance(handle, str):
             raise CommtopicError(
@@ -76,14 +83,14 @@ def as_communities(partition: Partition) -> pl.DataFrame:
                 "give each handle one number or name, or leave the handle out"
             )
         user = handle.strip().removeprefix("@").lower()
-        if community_of.setdefault(user, community) != community:
+        if named.setdefault(user, community) != community:
             raise CommtopicError(
-                f"communities puts {user!r} in both {community_of[user]!r} and {community!r}; "
+                f"communities puts {user!r} in both {named[user]!r} and {community!r}; "
                 "give each handle one community"
             )
-    users = sorted(community_of)
+    users = sorted(named)
     numbers: dict[Hashable, int] = {}
-    numbered = [numbers.setdefault(community_of[user], len(numbers)) for user in users]
+    numbered = [numbers.setdefault(named[user], len(numbers)) for user in users]
     return pl.DataFrame(
         {"user": pl.Series(users, dtype=pl.String), "community": _by_size(np.array(numbered, int))}
     )

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from commtopic.arrays import Ints
+from commtopic.arrays import Ints, cells
 
 
 @dataclass(frozen=True)
@@ -18,14 +18,22 @@ class RetweetGraph:
 
 
 def retweet_graph(posts: pl.DataFrame) -> RetweetGraph:
-    """The undirected, weighted graph. Retweeting oneself joins nobody, so it makes no edge."""
-    users = pl.concat([posts["author"], posts["retweet_of_author"]]).drop_nulls().unique().sort()
-    retweets = posts.select("author", "retweet_of_author").filter(
-        pl.col("author") != pl.col("retweet_of_author")
-    )
-    ends = tuple(positions(handles, users) for handles in retweets)
-    directed = sparse.csr_array((np.ones(len(retweets)), ends), shape=(len(users), len(users)))
-    return RetweetGraph(users.rename("user"), directed + directed.T)
+    users = users_of(posts)
+    retweets = posts.select("author", "retweet_of_author").drop_nulls()
+    one, other = (positions(handles, users) for handles in retweets)
+    return RetweetGraph(users, undirected(one, other, len(users)).astype(np.float64))
+
+
+def users_of(posts: pl.DataFrame) -> pl.Series:
+    handles = [posts[name].unique() for name in ("author", "retweet_of_author")]
+    return pl.concat(handles).drop_nulls().unique().sort().rename("user")
+
+
+def undirected(one: Ints, other: Ints, n: int) -> sparse.csr_array:
+    """How often each two of `n` people are paired. Retweeting oneself joins nobody."""
+    edge = (one >= 0) & (other >= 0) & (one != other)
+    directed = cells(np.ones(np.count_nonzero(edge)), one[edge], other[edge], (n, n))
+    return directed + directed.T
 
 
 def positions(values: pl.Series, known: pl.Series) -> Ints:

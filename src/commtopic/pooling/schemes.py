@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from commtopic.arrays import Ints, look_up
+from commtopic.arrays import Ints, links
 from commtopic.errors import CommtopicError, require_choice
-from commtopic.pooling.communities import Partition, as_communities, find_communities
+from commtopic.pooling.communities import Partition, as_communities, community_of, find_communities
 from commtopic.pooling.graph import positions
 from commtopic.progress import log
 
@@ -25,12 +25,7 @@ def pool_posts(
     No pool is empty, and a post that the scheme cannot place is a pool of its own. Which posts
     share a pool never depends on row order. `communities` replaces those of the retweet graph.
     """
-    require_choice("pooling", scheme, SCHEMES)
-    if communities is not None and scheme != "community":
-        raise CommtopicError(
-            f"communities was given but pooling is {scheme!r}; "
-            "use pooling='community', or leave communities out"
-        )
+    check_scheme(scheme, communities)
     match scheme:
         case "unpooled":
             return _pools(np.full(len(posts), -1))
@@ -48,6 +43,15 @@ def pool_posts(
             return _by_community(posts, as_communities(communities))
 
 
+def check_scheme(scheme: str, communities: Partition | None) -> None:
+    require_choice("pooling", scheme, SCHEMES)
+    if communities is not None and scheme != "community":
+        raise CommtopicError(
+            f"communities was given but pooling is {scheme!r}; "
+            "use pooling='community', or leave communities out"
+        )
+
+
 def _by_hashtag(posts: pl.DataFrame) -> sparse.csr_array:
     tagged = posts.select("hashtags").with_row_index("post").explode("hashtags").drop_nulls()
     return _overlapping_pools(_codes(tagged["hashtags"]), tagged["post"].to_numpy(), len(posts))
@@ -61,10 +65,8 @@ def _by_conversation(posts: pl.DataFrame) -> sparse.csr_array:
     ids = _codes(pl.concat(posts.select("id", "reply_to_id", "conversation_id").get_columns()))
     named = np.flatnonzero(ids >= 0)
     n_nodes = n_posts + ids.max(initial=-1) + 1
-    links = sparse.csr_array(
-        (np.ones(len(named)), (named % n_posts, n_posts + ids[named])), shape=(n_nodes, n_nodes)
-    )
-    return _pools(connected_components(links, directed=False)[1][:n_posts])
+    graph = links(named % n_posts, n_posts + ids[named], (n_nodes, n_nodes))
+    return _pools(connected_components(graph, directed=False)[1][:n_posts])
 
 
 def _by_network(posts: pl.DataFrame) -> sparse.csr_array:
@@ -109,19 +111,18 @@ def _distinct_groups(members: pl.DataFrame) -> pl.DataFrame:
 
 
 def _by_community(posts: pl.DataFrame, communities: pl.DataFrame) -> sparse.csr_array:
-    authors = _codes(posts["author"])
-    found = look_up(
-        communities["community"].to_numpy(), positions(posts["author"], communities["user"])
-    )
-    left_out = (found < 0) & (authors >= 0)
-    if left_out.any() and found.max() < 0:
+    found = community_of(posts["author"], communities)
+    left_out = (found < 0) & posts["author"].is_not_null().to_numpy()
+    if not left_out.any():
+        return _pools(found)
+    if found.max() < 0:
         raise CommtopicError(
             "communities names none of the authors; its keys must be handles such as "
             f"{posts['author'].drop_nulls()[0]!r}"
         )
-    if left_out.any():
-        n_authors = len(np.unique(authors[left_out]))
-        log.warning(f"communities leaves out {n_authors:,} authors; each is a community of one")
+    authors = _codes(posts["author"])
+    n_authors = len(np.unique(authors[left_out]))
+    log.warning(f"communities leaves out {n_authors:,} authors; each is a community of one")
     return _pools(np.where(left_out, len(communities) + authors, found))
 
 
@@ -140,9 +141,4 @@ def _overlapping_pools(pools: Ints, members: Ints, n_posts: int) -> sparse.csr_a
     used, pools = np.unique(pools, return_inverse=True)
     alone = np.flatnonzero(np.bincount(members, minlength=n_posts) == 0)
     rows = np.concatenate([pools, len(used) + np.arange(len(alone))])
-    matrix = sparse.csr_array(
-        (np.ones(len(rows), np.float32), (rows, np.concatenate([members, alone]))),
-        shape=(len(used) + len(alone), n_posts),
-    )
-    matrix.data[:] = 1  # A tag may stand twice in one post.
-    return matrix
+    return links(rows, np.concatenate([members, alone]), (len(used) + len(alone), n_posts))

@@ -2,6 +2,10 @@
 
 import polars as pl
 
+from commtopic.batches.running import map_batches
+from commtopic.batches.slicing import slices
+from commtopic.batches.spilling import spilled
+
 _ESCAPES = {"&amp;": "&", "&lt;": "<", "&gt;": ">", "&quot;": '"', "&#39;": "'", "&nbsp;": " "}
 # Handles and links are ASCII, which matters in scripts that put no space after them.
 _HANDLE = r"@[A-Za-z0-9_]+(?:[.-][A-Za-z0-9]+)*\.[a-z]{2,}\b|@[A-Za-z0-9_]+"
@@ -20,6 +24,7 @@ _INVISIBLES = r"[\p{Cf}--[\u200c\u200d]]|(?:^|\s)[\u200c\u200d\p{M}]+"
 _MEANINGFUL = r"[\p{L}\p{M}]+|[-+.,]?\p{N}+|\+\+"
 # A shorter post that ends in an ellipsis trails off; a longer one met a length limit.
 _SHORTEST_CUT_POST = 100
+_BATCH = 20_000
 
 
 def clean_posts(posts: pl.DataFrame) -> pl.DataFrame:
@@ -32,6 +37,12 @@ def clean_posts(posts: pl.DataFrame) -> pl.DataFrame:
         retweet: whether it is one.
         writer: the author of the words; for a retweet, that of the original.
     """
+    needed = posts[["text", "author", "retweet_of_author", "retweet_of_id"]]
+    batches = (needed[part] for part in slices(len(posts), _BATCH))
+    return pl.concat(spilled(map_batches(_clean_batch, batches)))
+
+
+def _clean_batch(posts: pl.DataFrame) -> pl.DataFrame:
     text = pl.col("text")
     cut_by_a_limit = text.str.len_chars() >= _SHORTEST_CUT_POST
     is_retweet = pl.col("retweet_of_author").is_not_null() | pl.col("retweet_of_id").is_not_null()

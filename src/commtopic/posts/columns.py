@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import polars as pl
 
+from commtopic.batches.spilling import spilled
 from commtopic.posts.limits import require_few_columns
 from commtopic.progress import log
 
@@ -57,8 +58,9 @@ def _as_text(value: Any) -> str | None:
     return str(value)
 
 
-def stack(tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
-    """One table below another. A column whose type differs between them becomes text."""
+def stack(parts: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    """One table below another, on disk if large. A column whose type differs becomes text."""
+    tables = spilled(parts)
     kinds: dict[str, set[pl.DataType]] = {}
     for table in tables:
         for name, kind in table.schema.items():

@@ -10,7 +10,7 @@ from commtopic.posts.distinct import DistinctTexts, distinct_texts
 from commtopic.posts.language import Languages, detect_languages, named_languages
 from commtopic.posts.table import Tweets, as_posts
 from commtopic.posts.words import WordCounts, count_words
-from commtopic.progress import log
+from commtopic.progress import log, stage
 
 
 class Corpus:
@@ -29,11 +29,14 @@ class Corpus:
     @cached_property
     def cleaned(self) -> pl.DataFrame:
         """A row for each post; see `clean_posts`."""
-        return clean_posts(self.posts)
+        with stage("Cleaning"):
+            return clean_posts(self.posts)
 
     @cached_property
     def texts(self) -> DistinctTexts:
-        return distinct_texts(self.posts, self.cleaned)
+        cleaned = self.cleaned
+        with stage("Finding copies"):
+            return distinct_texts(self.posts, cleaned)
 
     @cached_property
     def _detected_languages(self) -> Languages:
@@ -54,7 +57,9 @@ class Corpus:
         """The words of the distinct texts."""
         settings = (*languages, *n_gram_range)
         if settings not in self._word_counts:
-            self._word_counts[settings] = count_words(self.texts.clean, languages, n_gram_range)
+            texts = self.texts.clean
+            with stage("Counting words"):
+                self._word_counts[settings] = count_words(texts, languages, n_gram_range)
         return self._word_counts[settings]
 
 

@@ -1,26 +1,28 @@
 """Distinct texts: each is embedded and clustered once, however often it was posted."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from hashlib import blake2b
+from itertools import takewhile
 
 import numpy as np
 import polars as pl
 
-from commtopic.arrays import Ints
+from commtopic.arrays import Ints, group_sizes, look_up
+from commtopic.batches.slicing import slices
 
 # How many letters a cut post must share with a longer one by someone else to be its copy.
 _SHARED_BY_A_RETWEET = 20
 _SHARED_BY_ANY_POST = 60
 # A bot can start thousands of posts alike; looking at a few keeps the search linear.
 _MOST_CANDIDATES = 50
+_BATCH = 500_000
 
 
 @dataclass(frozen=True)
 class DistinctTexts:
     """The distinct texts of some posts, in an order that does not depend on the posts'."""
 
-    clean: list[str]
+    clean: pl.Series
     copies: Ints
     """How many posts have each text."""
     rows: Ints
@@ -34,29 +36,19 @@ class DistinctTexts:
 
 def distinct_texts(posts: pl.DataFrame, cleaned: pl.DataFrame) -> DistinctTexts:
     """Group the posts that say the same thing, a cut retweet with its original."""
-    best_first = (
-        pl.concat([cleaned, posts.select("created_at", "id", "text")], how="horizontal")
-        .with_row_index("row")
-        .filter(pl.col("key") != "")
-        .sort("key", "cut", "retweet", "created_at", "text", "writer", "id", nulls_last=True)
-    )
-    spellings = best_first.unique("key", keep="first", maintain_order=True)
-    wholes, text_of_spelling = np.unique(_whole_versions(spellings), return_inverse=True)
-
-    of_post = np.full(len(posts), -1)
-    of_post[best_first["row"].to_numpy()] = text_of_spelling[best_first["key"].rle_id().to_numpy()]
-    return DistinctTexts(
-        clean=spellings["clean"].gather(wholes).to_list(),
-        copies=np.bincount(of_post[of_post >= 0], minlength=len(wholes)),
-        rows=spellings["row"].gather(wholes).to_numpy().astype(np.int64),
-        of_post=of_post,
-    )
+    spelling = cleaned["key"].replace("", None).rank("dense").cast(pl.Int64) - 1
+    best = _best_posts(posts, cleaned, spelling)
+    wholes, text_of_spelling = np.unique(_whole_versions(cleaned, best), return_inverse=True)
+    of_post = look_up(text_of_spelling, spelling.fill_null(-1).to_numpy())
+    rows = best[wholes]
+    clean = cleaned["clean"].gather(rows)
+    return DistinctTexts(clean, group_sizes(of_post, len(rows)), rows, of_post)
 
 
-def fingerprints(texts: Iterable[str]) -> Ints:
+def fingerprints(texts: pl.Series) -> Ints:
     """A 64-bit hash of each text, the same in every process and on every machine."""
-    digests = b"".join(blake2b(text.encode(), digest_size=8).digest() for text in texts)
-    return np.frombuffer(digests, dtype="<i8")
+    digests = (blake2b(text.encode(), digest_size=8).digest() for text in texts)
+    return np.fromiter(digests, dtype="S8", count=len(texts)).view("<i8")
 
 
 def find_fingerprints(known: Ints, wanted: Ints) -> Ints:
@@ -67,19 +59,40 @@ def find_fingerprints(known: Ints, wanted: Ints) -> Ints:
     return np.where(inside, places, -1)
 
 
-def _whole_versions(spellings: pl.DataFrame) -> Ints:
-    """For each of the sorted keys, the position of the key that it was cut from, or its own."""
-    keys, writers, retweets = (spellings[name].to_list() for name in ("key", "writer", "retweet"))
-    whole = np.arange(len(keys))
+def _best_posts(posts: pl.DataFrame, cleaned: pl.DataFrame, spelling: pl.Series) -> Ints:
+    """The row to quote for each spelling."""
+    table = pl.concat([cleaned, posts.select("created_at", "id", "text")], how="horizontal")
+    table = table.with_columns(key=spelling).drop("clean").with_row_index("row")
+    # A sort copies what it sorts by, so it takes some of the spellings at a time.
+    best = [
+        table.filter(pl.col("key").is_between(part.start, part.stop, closed="left"))
+        .sort("key", "cut", "retweet", "created_at", "text", "writer", "id", nulls_last=True)
+        .unique("key", keep="first", maintain_order=True)["row"]
+        for part in slices(spelling.drop_nulls().n_unique(), _BATCH)
+    ]
+    return pl.concat(best).to_numpy().astype(np.int64)
+
+
+def _whole_versions(cleaned: pl.DataFrame, rows: Ints) -> Ints:
+    """For each row, in the order of the keys, the position of that it was cut from, or its own."""
+    spellings, whole = cleaned.select("key", "writer", "retweet", "cut")[rows], np.arange(len(rows))
     # A key sorts just before its continuations, so going backwards settles those first.
-    for cut in reversed(spellings["cut"].arg_true().to_list()):
-        key = keys[cut]
-        following = range(cut + 1, min(cut + 1 + _MOST_CANDIDATES, len(keys)))
-        longer = [other for other in following if keys[other].startswith(key)]
-        own = [other for other in longer if writers[cut] and writers[other] == writers[cut]]
-        enough = _SHARED_BY_A_RETWEET if retweets[cut] else _SHARED_BY_ANY_POST
-        if own and (retweets[cut] or len(key) >= enough):
-            whole[cut] = whole[own[0]]
-        elif longer and len(key) >= enough:
-            whole[cut] = whole[longer[0]]
+    for part in reversed(slices(len(rows), _BATCH)):
+        ahead = spellings[part.start : part.stop + _MOST_CANDIDATES]
+        keys, writers, retweets = (ahead[name].to_list() for name in ("key", "writer", "retweet"))
+        for cut in reversed(spellings["cut"][part].arg_true().to_list()):
+            if (source := _source(cut, keys, writers, retweets[cut])) is not None:
+                whole[part.start + cut] = whole[part.start + source]
     return whole
+
+
+def _source(cut: int, keys: list[str], writers: list[str | None], is_retweet: bool) -> int | None:
+    """Which of the sorted keys one was cut from, if any."""
+    key = keys[cut]
+    following = range(cut + 1, min(cut + 1 + _MOST_CANDIDATES, len(keys)))
+    longer = list(takewhile(lambda other: keys[other].startswith(key), following))
+    own = [other for other in longer if writers[cut] and writers[other] == writers[cut]]
+    is_telling = len(key) >= (_SHARED_BY_A_RETWEET if is_retweet else _SHARED_BY_ANY_POST)
+    if own and (is_retweet or is_telling):
+        return own[0]
+    return longer[0] if longer and is_telling else None

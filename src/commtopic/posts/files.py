@@ -43,6 +43,12 @@ class Source:
     def __str__(self) -> str:
         return printable(self.file)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """An open zip cannot be sent to a cluster's worker, but its name can."""
+        if isinstance(self.file, Path):
+            return Source, (self.file, self.found)
+        return _in_zip, (self.file.root.filename, self.file.at, self.found)
+
     @property
     def suffix(self) -> str:
         """The extension, under any compression."""
@@ -60,6 +66,10 @@ class Source:
             stream.seek(0)
             unpack = next((u for magic, u in _UNPACKERS.items() if start.startswith(magic)), None)
             yield io.BufferedReader(_UntilCut(unpack(stream), str(self))) if unpack else stream
+
+
+def _in_zip(archive: str, member: str, found: bool) -> Source:
+    return Source(zipfile.Path(archive, member), found)
 
 
 class _UntilCut(io.RawIOBase):

@@ -1,6 +1,5 @@
 """Recognising a text that a model has seen, by its hash alone."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -21,13 +20,11 @@ class KnownTexts:
     @classmethod
     def of(cls, keys: pl.Series, text_of_post: Ints) -> Self:
         """From each post's key and the number of its text."""
-        pairs = (
-            pl.DataFrame({"key": keys, "text": text_of_post}).filter(pl.col("text") >= 0).unique()
-        )
-        hashes, first = np.unique(fingerprints(pairs["key"]), return_index=True)
-        return cls(hashes, pairs["text"].to_numpy()[first])
+        readable = text_of_post >= 0
+        hashes, first = np.unique(fingerprints(keys)[readable], return_index=True)
+        return cls(hashes, text_of_post[readable][first])
 
-    def find(self, keys: Iterable[str]) -> Ints:
+    def find(self, keys: pl.Series) -> Ints:
         """The text that has each key; -1 for a new one."""
         return look_up(self.texts, find_fingerprints(self.hashes, fingerprints(keys)))
 

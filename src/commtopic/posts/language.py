@@ -4,8 +4,9 @@ import locale
 import re
 from collections import Counter
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 
+import polars as pl
 import stopwordsiso
 
 from commtopic.errors import CommtopicError
@@ -38,12 +39,19 @@ _SUBJECTS = {
 }
 
 
-def detect_languages(texts: Sequence[str]) -> Languages:
+def detect_languages(texts: pl.Series) -> Languages:
     """The languages of an even sample of the texts."""
-    import py3langid
+    sample = texts[:: len(texts) // _SAMPLE + 1]
+    return _languages_in(tuple(_NOT_PROSE.sub(" ", text).lower() for text in sample))
 
-    prose = [_NOT_PROSE.sub(" ", text).lower() for text in texts[:: len(texts) // _SAMPLE + 1]]
-    guesses = (_confirmed(py3langid.classify(text)[0], text) for text in prose)
+
+@lru_cache(maxsize=4)
+def _languages_in(prose: tuple[str, ...]) -> Languages:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    # One of our own, since the module's would hold its 100 MB for good.
+    detector = LanguageIdentifier.from_model_file(MODEL_FILE)
+    guesses = (_confirmed(detector.classify(text)[0], text) for text in prose)
     votes = Counter(guess for guess in guesses if guess)
     enough = max(_LEAST_TEXTS, _LEAST_SHARE * votes.total())
     found = {code: n / votes.total() for code, n in votes.most_common() if n >= enough}
@@ -81,9 +89,10 @@ def stop_words(language: str) -> frozenset[str]:
     return listed.union(_TWEET_FILLER.split()).difference(_SUBJECTS.get(language, "").split())
 
 
-def subject_tags() -> list[str]:
+@cache
+def subject_tags() -> pl.Series:
     """Hashtags that are spelt like English stop words."""
-    return [f"#{word}" for word in stop_words("en").difference(_TWEET_FILLER.split())]
+    return ("#" + pl.Series(list(stop_words("en").difference(_TWEET_FILLER.split())))).implode()
 
 
 def _confirmed(guess: str, text: str) -> str | None:

@@ -68,13 +68,14 @@ def _wanted(chosen: tuple[str, ...]) -> frozenset[str]:
 def table_of_records(records: Iterable[Record], chosen: Iterable[str] = ()) -> pl.DataFrame:
     """A row for each record, with a dotted column for each known or `chosen` path."""
     top = Branch(_wanted(tuple(chosen)))
-    tables = []
-    for rows in batches(top.flatten(record, {}) for record in records):
+
+    def table_of(rows: list[Record]) -> pl.DataFrame:
         names = dict.fromkeys(name for keys in dict.fromkeys(map(tuple, rows)) for name in keys)
         require_few_columns(len(top))
         columns = [as_column(name, [row.get(name) for row in rows]) for name in names]
-        tables.append(pl.DataFrame(columns or [as_column("text", [None] * len(rows))]))
-    return stack(tables)
+        return pl.DataFrame(columns or [as_column("text", [None] * len(rows))])
+
+    return stack(map(table_of, batches(top.flatten(record, {}) for record in records)))
 
 
 def unnest(table: pl.DataFrame, chosen: Iterable[str] = ()) -> pl.DataFrame:

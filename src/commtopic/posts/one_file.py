@@ -12,6 +12,7 @@ from python_calamine import CalamineError
 
 from commtopic.errors import CommtopicError
 from commtopic.posts.cells import MISSING
+from commtopic.posts.columns import stack
 from commtopic.posts.files import Source
 from commtopic.posts.json_files import is_json, read_json
 from commtopic.posts.layouts import OWN
@@ -57,7 +58,7 @@ def _read_rows(
             magic = stream.read(4)
             stream.seek(0)
             if magic == b"PAR1":
-                return pl.read_parquet(stream.read()), False
+                return stack(pl.scan_parquet(stream).collect_batches()), False
             if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
                 return read_workbook(stream, str(source), chosen, skipped), True
             text = as_text(stream, str(source))

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from os import PathLike
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import polars as pl
 
+from commtopic.batches.running import map_batches
 from commtopic.errors import CommtopicError
 from commtopic.posts.columns import stack
 from commtopic.posts.files import Source, find_sources
@@ -118,25 +120,36 @@ def _read_files(
 ) -> tuple[pl.DataFrame, list[FileRead]]:
     if not sources:
         raise CommtopicError("no files were given; pass the path of a file or a folder")
-    tables, files = [], []
-    with stage("Reading", len(sources)) as advance:
-        for source in sources:
-            try:
-                read = read_file(source, chosen)
-            except NoPostsError as error:
-                if not source.found or len(sources) == 1:
-                    raise
-                log.warning("Passed over %s", error)
-                continue
-            tables.append(read.table.with_columns(pl.lit(str(source), pl.Categorical).alias(FILE)))
-            files.append(FileRead(str(source), read.layout.name, len(read.table), read.columns))
-            guesses = ", ".join(f"{f} from {names[0]!r}" for f, names in read.columns.items())
-            layout = f"guessed {guesses}" if read.layout is GUESSED else read.layout.name
-            log.info("Read %s rows from %s (%s)", f"{len(read.table):,}", source, layout)
-            advance(1)
-    if not any(map(len, tables)):
+    files: list[FileRead] = []
+    read = partial(_read_or_pass_over, chosen=chosen, is_alone=len(sources) == 1)
+
+    def tables() -> Iterator[pl.DataFrame]:
+        with stage("Reading", len(sources)) as advance:
+            for table, file in filter(None, map_batches(read, sources)):
+                files.append(file)
+                yield table.with_columns(pl.lit(file.file, pl.Categorical).alias(FILE))
+                advance(1)
+
+    posts = stack(tables())
+    if posts.is_empty():
         raise CommtopicError("no posts were found; the messages above say what was left out")
-    return stack(tables), files
+    return posts, files
+
+
+def _read_or_pass_over(
+    source: Source, chosen: Mapping[str, str], is_alone: bool
+) -> tuple[pl.DataFrame, FileRead] | None:
+    try:
+        read = read_file(source, chosen)
+    except NoPostsError as error:
+        if is_alone or not source.found:
+            raise
+        log.warning("Passed over %s", error)
+        return None
+    guesses = ", ".join(f"{field} from {names[0]!r}" for field, names in read.columns.items())
+    layout = f"guessed {guesses}" if read.layout is GUESSED else read.layout.name
+    log.info("Read %s rows from %s (%s)", f"{len(read.table):,}", source, layout)
+    return read.table, FileRead(str(source), read.layout.name, len(read.table), read.columns)
 
 
 def _without_repeats(posts: pl.DataFrame) -> pl.DataFrame:

@@ -38,7 +38,7 @@ def read_delimited(
     has_header = fits[separator].has_text and fits[separator].fields > 1
     if not (suffix in (".csv", ".tsv") or chosen or has_header or _is_table(tops, separator)):
         posts = (line.strip() for line in read_lines(text) if not line.isspace())
-        return stack([as_column("text", batch).to_frame() for batch in batches(posts)])
+        return stack(as_column("text", batch).to_frame() for batch in batches(posts))
     if fits[separator].has_text and fits[separator].width == 1 and "," not in start.split("\n")[0]:
         separator = "\x1f"  # With one column, every comma is part of a post.
     unquoted = separator == "\t" and _is_unquoted(start)
@@ -129,14 +129,15 @@ def _table_of_rows(
     for line, _ in top[: max(first - 1, 0)]:
         skipped.add(line, "above the header")
     names = distinct_names(header)
-    tables = []
-    for batch in batches(_whole_rows(chain(top[first:], filled), header, skipped)):
+
+    def table_of(batch: list[Row]) -> pl.DataFrame:
         lines, cells = zip(*batch, strict=True)
         columns = map(decode_r_escapes, map(as_column, names, zip(*cells, strict=False)))
-        tables.append(pl.DataFrame([*columns, pl.Series(LINE, lines)]))
-    table = stack(tables)
+        return pl.DataFrame([*columns, pl.Series(LINE, lines)])
+
+    table = stack(map(table_of, batches(_whole_rows(chain(top[first:], filled), header, skipped))))
     nameless = [name for name, cell in zip(names, header, strict=True) if not cell.strip()]
-    return table.drop(name for name in nameless if tables and (table[name] == "").all())
+    return table.drop(name for name in nameless if len(table) and (table[name] == "").all())
 
 
 def _whole_rows(rows: Iterable[Row], header: list[str], skipped: Skipped) -> Iterator[Row]:

@@ -8,9 +8,12 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from commtopic.arrays import Bools, Ints, grouping
+from commtopic.arrays import Ints, cells, grouping
+from commtopic.batches.slicing import slices
 from commtopic.errors import CommtopicError
 from commtopic.posts.language import stop_words, subject_tags
+
+Texts = Sequence[str] | pl.Series
 
 _LETTERS = r"[\p{L}\p{M}\p{N}\u200c\u200d]+"
 _WORD = rf"[#$]?{_LETTERS}(?:['&_-]{_LETTERS})*"
@@ -23,6 +26,8 @@ _SHORT_NAME = r"^\$\p{L}|^#?\d[A-Z]$"  # $T and 5G.
 _ELISION = r"^(?:[cdjlmnst]|qu|dell|all|nell)'|'s$"
 # "war" is a stop word in German. In a mixed corpus it goes only if this share of its uses is.
 _STOP_SHARE = 1 / 3
+_TEXTS_TO_JUDGE_BY = 100_000
+_BATCH = 10_000
 
 
 @dataclass(frozen=True)
@@ -55,71 +60,86 @@ class WordCounts:
 
 
 def count_words(
-    texts: Sequence[str], languages: Iterable[str], n_gram_range: tuple[int, int] = (1, 1)
+    texts: Texts, languages: Iterable[str], n_gram_range: tuple[int, int] = (1, 1)
 ) -> WordCounts:
     """Count the words and phrases of cleaned texts, leaving out the languages' stop words."""
-    tokens = _tokens(texts)
-    keys = tokens["key"].unique().sort()
-    stopped = _are_stop_words(keys, _tally(tokens, keys, len(texts)), [*languages, "en"])
-    terms = _phrases(
-        tokens.filter(pl.col("key").is_in(keys.filter(~stopped).implode())), n_gram_range
-    )
-    spellings = (
-        terms.group_by("key", "word")
-        .len()
+    texts = pl.Series(texts, dtype=pl.String)
+    stopped = _stop_words_of(texts, list(dict.fromkeys([*languages, "en"]))).implode()
+    batches, spellings = [], []
+    for part in slices(len(texts), _BATCH):
+        terms = _phrases(_tokens(texts[part]).filter(~pl.col("key").is_in(stopped)), n_gram_range)
+        spellings.append(terms.group_by("key", "word").len())
+        keys = spellings[-1]["key"].unique().sort()
+        batches.append((keys, _tally(terms, keys, part.stop - part.start)))
+    words = (
+        pl.concat(spellings)
+        .group_by("key", "word")
+        .sum()
         .sort("key", "len", "word", descending=[False, True, True])
         .unique("key", keep="first", maintain_order=True)
     )
-    counts = _tally(terms, spellings["key"], len(texts))
-    return WordCounts(spellings["key"].to_list(), spellings["word"].to_list(), counts)
+    for keys, counts in batches:
+        counts.resize(counts.shape[0], len(words))
+        counts.indices[:] = words["key"].search_sorted(keys).to_numpy()[counts.indices]
+    counts = sparse.vstack([counts for _, counts in batches], format="csr")
+    return WordCounts(words["key"].to_list(), words["word"].to_list(), counts)
 
 
 def count_known_words(
-    texts: Sequence[str], keys: Sequence[str], n_gram_range: tuple[int, int] = (1, 1)
+    texts: Texts, keys: Texts, n_gram_range: tuple[int, int] = (1, 1)
 ) -> sparse.csr_array:
     """Texts × words, over the `keys` of an earlier count."""
-    known = pl.Series(keys, dtype=pl.String)
-    parts = known.str.split(" ").explode().unique().implode()
-    terms = _phrases(_tokens(texts).filter(pl.col("key").is_in(parts)), n_gram_range)
-    return _tally(terms, known, len(texts))
+    known, texts = pl.Series(keys, dtype=pl.String), pl.Series(texts, dtype=pl.String)
+
+    def count(batch: pl.Series) -> sparse.csr_array:
+        tokens = _tokens(batch)
+        if n_gram_range[1] > 1:  # Phrases run across the words that were left out.
+            tokens = tokens.filter(pl.col("key").is_in(known.str.split(" ").explode().implode()))
+        return _tally(_phrases(tokens, n_gram_range), known, len(batch))
+
+    return sparse.vstack([count(texts[p]) for p in slices(len(texts), _BATCH)], format="csr")
 
 
-def count_with(vectorizer: Any, texts: Sequence[str]) -> WordCounts:
+def count_with(vectorizer: Any, texts: pl.Series) -> WordCounts:
     """Count with a copy of the user's scikit-learn vectorizer."""
     from sklearn.base import clone
 
     vectorizer = clone(vectorizer)
     try:
-        counts = sparse.csr_array(vectorizer.fit_transform(texts), dtype=np.float32)
+        counts = sparse.csr_array(vectorizer.fit_transform(texts.to_list()), dtype=np.float32)
     except ValueError as error:
         raise CommtopicError(f"vectorizer_model failed on the cleaned texts: {error}") from error
     words = vectorizer.get_feature_names_out().tolist()
     return WordCounts(words, words, counts)
 
 
-def _tokens(texts: Sequence[str]) -> pl.DataFrame:
+def _tokens(texts: pl.Series) -> pl.DataFrame:
     """A row for each word of each text, in order: `text`, `key` and `word`."""
-    spaced = pl.Series("word", texts, dtype=pl.String).str.replace_all("’", "'", literal=True)
+    spaced = texts.rename("written").str.replace_all("’", "'", literal=True)
     unspaced = spaced.str.contains(_UNSPACED).arg_true()
     if len(unspaced):
         spaced = spaced.scatter(unspaced, [_add_spaces(text) for text in spaced.gather(unspaced)])
-    written = pl.col("word")
+    tokens = spaced.str.extract_all(_WORD).to_frame().with_row_index("text").explode("written")
+    forms = _forms(tokens["written"].unique())
+    return tokens.join(forms, on="written", maintain_order="left").drop("written")
+
+
+def _forms(spellings: pl.Series) -> pl.DataFrame:
+    """The `key` and the `word` of each `written` form that can name a subject."""
+    written = pl.col("written")
     # Turkish İ would otherwise keep its dot as a mark of its own.
     lower = written.str.replace_all("İ", "i").str.to_lowercase().str.replace_all(_ELISION, "")
     return (
-        spaced.str.extract_all(_WORD)
-        .to_frame()
-        .with_row_index("text")
-        .explode("word")
-        .select(
-            "text",
+        spellings.to_frame()
+        .with_columns(key=lower)
+        .with_columns(
             # #WHO and #US are subjects, though "who" and "us" are not.
-            key=pl.when(lower.is_in(subject_tags()))
-            .then(lower)
-            .otherwise(lower.str.strip_prefix("#")),
+            key=pl.when(pl.col("key").is_in(subject_tags()))
+            .then("key")
+            .otherwise(pl.col("key").str.strip_prefix("#")),
             word=pl.when(written.str.contains(f"^[#$]|{_SHORT_NAME}"))
             .then(written.str.strip_suffix("'s"))
-            .otherwise(lower),
+            .otherwise("key"),
         )
         .filter(pl.col("word").str.contains(_SHORT_NAME) | ~pl.col("key").str.contains(_NO_SUBJECT))
     )
@@ -135,6 +155,8 @@ def _add_spaces(text: str) -> str:
 
 def _phrases(tokens: pl.DataFrame, n_gram_range: tuple[int, int]) -> pl.DataFrame:
     def runs_of(n: int) -> pl.DataFrame:
+        if n == 1:
+            return tokens
         joined = {
             name: pl.concat_str([pl.col(name).shift(-i) for i in range(n)], separator=" ")
             for name in ("key", "word")
@@ -146,13 +168,17 @@ def _phrases(tokens: pl.DataFrame, n_gram_range: tuple[int, int]) -> pl.DataFram
 
 def _tally(terms: pl.DataFrame, keys: pl.Series, n_texts: int) -> sparse.csr_array:
     found = terms.join(keys.to_frame("key").with_row_index("column"), on="key")
-    cells = found["text"].to_numpy(), found["column"].to_numpy()
-    return sparse.csr_array((np.ones(len(found), np.float32), cells), shape=(n_texts, len(keys)))
+    places = found["text"].to_numpy(), found["column"].to_numpy()
+    return cells(np.ones(len(found), np.float32), *places, (n_texts, len(keys)))
 
 
-def _are_stop_words(keys: pl.Series, counts: sparse.csr_array, languages: list[str]) -> Bools:
-    """Judge each word by the languages of the texts that use it."""
+def _stop_words_of(texts: pl.Series, languages: list[str]) -> pl.Series:
+    """The languages' stop words, less those that an even sample mostly uses in another language."""
+    keys = pl.Series(sorted(frozenset().union(*map(stop_words, languages))))
+    if len(languages) == 1:
+        return keys
+    counts = count_known_words(texts[:: len(texts) // _TEXTS_TO_JUDGE_BY + 1], keys)
     listed = np.column_stack([keys.is_in(list(stop_words(code))) for code in languages])
     language_of_text = (counts @ listed.astype(np.float32)).argmax(axis=1)
     uses = counts.T @ np.eye(len(languages), dtype=np.float32)[language_of_text]
-    return (uses * listed).sum(axis=1) >= _STOP_SHARE * uses.sum(axis=1)
+    return keys.filter((uses * listed).sum(axis=1) >= _STOP_SHARE * uses.sum(axis=1))

@@ -5,17 +5,23 @@ from pathlib import Path
 
 import polars as pl
 
+from commtopic.batches.slicing import slices
+
 # A spreadsheet runs a cell that starts like this; where it splits at ";", so may a part of one.
 _FORMULA = r"(^\s*|[;\t]\s*)([=+\-@＝＋－＠])"
 _CONTROLS = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]"
+_BATCH = 20_000
 
 
 def write_csv(table: pl.DataFrame, path: Path) -> None:
     """Write a table with lists joined, and an apostrophe before anything like a formula."""
     names = _defused(pl.Series(table.columns))
-    cells = [_cells(column).alias(name) for column, name in zip(table, names, strict=True)]
-    # Without the byte order mark, Excel does not read the file as UTF-8.
-    pl.DataFrame(cells).write_csv(path, include_bom=True)
+    with path.open("wb") as file:
+        for part in slices(len(table), _BATCH):
+            cells = [_cells(c).alias(name) for c, name in zip(table[part], names, strict=True)]
+            # Without the byte order mark, Excel does not read the file as UTF-8.
+            is_first = part.start == 0
+            pl.DataFrame(cells).write_csv(file, include_bom=is_first, include_header=is_first)
 
 
 def _cells(column: pl.Series) -> pl.Series:

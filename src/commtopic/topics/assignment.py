@@ -6,13 +6,13 @@ import numpy as np
 from scipy.special import softmax
 
 from commtopic.arrays import Floats, Ints, grouping, unit_rows
+from commtopic.batches.slicing import vector_batches
 
 # A text whose cosine to every centre is below this is about something else.
 _NEAR = 0.2
 # How near is near depends on the encoder, so the bar never shuts out more of the posts than this.
 _MOST_LEFT_OUT = 0.03
 _TEMPERATURE = 0.1
-_BLOCK = 16_384
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,7 @@ def find_centres(vectors: Floats, clusters: Ints, copies: Ints) -> Centres:
 def nearest_centres(vectors: Floats, centres: Floats) -> tuple[Ints, Floats]:
     """Each unit vector's nearest centre, and the cosine to it."""
     nearest, cosines = np.zeros(len(vectors), dtype=np.int64), np.zeros(len(vectors))
-    for start in range(0, len(vectors), _BLOCK):
-        block = slice(start, start + _BLOCK)
+    for block in vector_batches(len(vectors)):
         # Single precision rounds differently by the size of the batch, which could flip a tie.
         similarities = vectors[block].astype(np.float64) @ centres.T
         nearest[block], cosines[block] = similarities.argmax(axis=1), similarities.max(axis=1)
@@ -49,11 +48,11 @@ def nearest_centres(vectors: Floats, centres: Floats) -> tuple[Ints, Floats]:
 
 
 def topic_probabilities(vectors: Floats, centroids: Floats, topics: Ints | None = None) -> Floats:
-    """Texts × topics: a softmax of the cosines to the topics' centroids.
+    """Texts × topics: a softmax of unit vectors' cosines to the topics' centroids.
 
     Given each text's topic, a row peaks at it, and is all zeros for a text in none.
     """
-    shares = softmax(unit_rows(vectors) @ unit_rows(centroids).T / _TEMPERATURE, axis=1)
+    shares = softmax(vectors @ unit_rows(centroids).T / _TEMPERATURE, axis=1)
     if topics is not None:
         # Density, not distance, made the clusters, so another centroid may be a little nearer.
         rows, peaks = np.arange(len(shares)), shares.argmax(axis=1)

@@ -1,16 +1,23 @@
 """Everything that `fit` settles. Topics are merged from it, and a cluster never changes."""
 
 from dataclasses import dataclass
+from functools import partial
+from typing import Self
 
 import numpy as np
 
 from commtopic.arrays import Floats, Ints, group_sizes, grouping, look_up, row_dots, unit_rows
+from commtopic.batches.running import map_batches
+from commtopic.batches.slicing import vector_batches
 from commtopic.posts.corpus import Corpus
 from commtopic.posts.known import KnownTexts
 from commtopic.posts.words import WordCounts
-from commtopic.topics.assignment import Centres, find_centres, nearest_centres
+from commtopic.progress import stage
+from commtopic.topics.assignment import Centres, nearest_centres
 from commtopic.topics.clusters import Clusters
+from commtopic.topics.compact import Compact
 from commtopic.topics.merging import largest_first, merge_to_count
+from commtopic.topics.pooled import Pooled
 from commtopic.topics.representatives import Quotes, rank_quotes
 
 # `update` looks for new subjects among texts that fit worse than this share of the first ones did.
@@ -19,12 +26,41 @@ NEAR_A_SUBJECT = 0.3
 
 
 @dataclass(frozen=True)
+class Totals:
+    """What some texts add to each cluster; see `Clustering`."""
+
+    sums: Floats
+    weights: Floats
+    subjects: Floats
+
+    @classmethod
+    def none(cls, n_clusters: int, dimensions: int) -> Self:
+        zeros = np.zeros((n_clusters, dimensions), dtype=np.float32)
+        return cls(zeros, zeros[:, 0], zeros)
+
+    @classmethod
+    def of(cls, clusters: Ints, n: int, copies: Ints, centred: Floats, vectors: Floats) -> Self:
+        # A much-retweeted text should count for more than one, but not for a topic by itself.
+        weighted = grouping(clusters, n, np.sqrt(copies))
+        return cls(weighted @ vectors, weighted.sum(axis=1), weighted @ centred)
+
+    def __add__(self, more: Self) -> Self:
+        return type(self)(
+            self.sums + more.sums, self.weights + more.weights, self.subjects + more.subjects
+        )
+
+    def closeness(self, clusters: Ints, centred: Floats) -> Floats:
+        """Each text's cosine to its cluster's subject. A quote is chosen for its own words."""
+        return row_dots(unit_rows(centred), unit_rows(self.subjects)[clusters])
+
+
+@dataclass(frozen=True)
 class Clustering:
     text_of_post: Ints
     of_text: Ints
     """Each distinct text's cluster, or -1."""
-    vectors: Floats
-    """Each distinct text's pooled vector, in half precision."""
+    vectors: Compact
+    """Each distinct text's pooled vector."""
     known: KnownTexts
     centres: Centres
     """Of the clusters that `fit` found. Those that `update` appended follow them, and have none."""
@@ -59,38 +95,56 @@ class Clustering:
 
 
 def gather_clusters(
-    corpus: Corpus, centred: Floats, vectors: Floats, cores: Clusters, words: WordCounts
-) -> tuple[Clustering, Quotes]:
-    """Give the noise to the nearest clusters, then sum up and quote each cluster."""
-    centres = find_centres(vectors, cores.of_text, corpus.texts.copies)
-    of_text = np.where(cores.of_text >= 0, cores.of_text, centres.assign(vectors))
-    return sum_up(corpus, centred, vectors, Clusters(of_text, cores.exemplar), centres, words)
-
-
-def sum_up(
     corpus: Corpus,
-    centred: Floats,
-    vectors: Floats,
-    clusters: Clusters,
+    pooled: Pooled,
+    sample: Ints,
+    cores: Clusters,
     centres: Centres,
     words: WordCounts,
 ) -> tuple[Clustering, Quotes]:
-    texts, of_text, n_clusters = corpus.texts, clusters.of_text, clusters.of_text.max() + 1
-    # A much-retweeted text should count for more than one, but not for a topic by itself.
-    weighted = grouping(of_text, n_clusters, np.sqrt(texts.copies))
-    subjects = weighted @ centred
-    # A quote is chosen for its own words, not for who wrote them.
-    closeness = row_dots(unit_rows(centred), unit_rows(subjects)[of_text])
+    """Give each text outside the sample's clusters to the nearest, then sum up and quote each."""
+    texts, n_clusters = corpus.texts, len(centres.vectors)
+    of_text = np.full(len(texts), -1)
+    of_text[sample] = cores.of_text
+    kept = Compact.zeros(len(texts), centres.vectors)
+    batches = vector_batches(len(texts))
+    gather = partial(_gather_batch, centres, Compact(kept.coordinates[:0], kept.axes))
+    given = ((of_text[b], texts.copies[b], *pooled.both(b)) for b in batches)
+    totals = Totals.none(*centres.vectors.shape)
+    with stage("Assigning", total=len(batches)) as advance:
+        for batch, (clusters, vectors, added) in zip(
+            batches, map_batches(gather, given), strict=True
+        ):
+            of_text[batch], kept.coordinates[batch] = clusters, vectors
+            totals += added
+            advance(1)
+
+    closeness = np.concatenate(
+        [
+            totals.closeness(of_text[sample[part]], pooled.centred(sample[part]))
+            for part in vector_batches(len(sample))
+        ]
+    )
     clustering = Clustering(
         text_of_post=texts.of_post,
         of_text=of_text,
-        vectors=vectors.astype(np.float16),
+        vectors=kept,
         known=KnownTexts.of(corpus.cleaned["key"], texts.of_post),
         centres=centres,
-        sums=weighted @ vectors,
-        weights=weighted.sum(axis=1),
-        subjects=subjects,
+        sums=totals.sums,
+        weights=totals.weights,
+        subjects=totals.subjects,
         poor_fit=float(np.quantile(closeness, _POOR_SHARE)),
         words=words.summed(of_text, n_clusters),
     )
-    return clustering, rank_quotes(corpus, of_text, closeness, clusters.exemplar)
+    return clustering, rank_quotes(corpus, sample, of_text[sample], closeness, cores.exemplar)
+
+
+def _gather_batch(
+    centres: Centres, form: Compact, batch: tuple[Ints, Ints, Floats, Floats]
+) -> tuple[Ints, Floats, Totals]:
+    cores, copies, centred, vectors = batch
+    clusters = cores.copy()
+    clusters[cores < 0] = centres.assign(vectors[cores < 0])
+    totals = Totals.of(clusters, len(centres.vectors), copies, centred, vectors)
+    return clusters, form.narrowed(vectors).astype(np.float16), totals

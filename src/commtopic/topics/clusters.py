@@ -13,6 +13,7 @@ _MIN_SAMPLES = 5
 # A cluster is too large if it exceeds both this many times the least size, and one such part.
 _MOST_MIN_SIZES = 10
 _FEWEST_PARTS = 10
+_SMALLEST_IN_A_SAMPLE = 50
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,16 @@ class Clusters:
 def default_min_size(n_texts: int) -> int:
     """A size that gives a dozen or two topics for one event, and a hundred for years of posts."""
     return max(round(n_texts**0.5 / 2.2), min(n_texts // 40, 15), 3)
+
+
+def min_size_in_sample(wanted: int | None, n_texts: int, n_sampled: int) -> int:
+    """The size in the sample of a cluster that has the wanted or the default size in the whole."""
+    share = n_sampled / n_texts
+    if wanted:
+        return max(round(wanted * share), 2)
+    # A tiny share of millions would break the sample into more clusters than anyone could read.
+    fewest = min(default_min_size(n_sampled), _SMALLEST_IN_A_SAMPLE)
+    return max(round(default_min_size(n_texts) * share), fewest)
 
 
 def find_clusters(

@@ -9,28 +9,59 @@ import numpy as np
 from sklearn.base import clone
 
 from commtopic.arrays import Floats
+from commtopic.embedding.encoders import resolve_device
 from commtopic.errors import CommtopicError
 from commtopic.progress import stage
+from commtopic.topics.compact import main_axes
 
 _NEIGHBOURS = 15
 _DIMENSIONS = 5
 _EPOCHS = 100
-# Exact search is quadratic. Past this many texts UMAP's approximate search is the quicker.
-_MOST_TEXTS_FOR_EXACT_SEARCH = 150_000
+_TEXTS_FOR_AXES = 10_000
 
 
-def lay_out(vectors: Floats, umap_model: Any, seed: int) -> tuple[Floats, Any]:
-    """The texts' coordinates, and the fitted reducer: a copy of the user's, or else our UMAP."""
+def lay_out(vectors: Floats, umap_model: Any, device: str | None, seed: int) -> tuple[Floats, Any]:
+    """The texts' coordinates, and the fitted reducer: a copy of the user's, or ours on a CPU."""
     if not np.ptp(vectors, axis=0).max() > 1e-6:
         raise CommtopicError("every text has the same embedding; check how they were made")
-    reducer = _our_umap(vectors, seed) if umap_model is None else seeded_copy(umap_model, seed)
-    with stage("Reducing dimensions"), warnings.catch_warnings(), explained("umap_model", vectors):
-        # These concern UMAP's own transform and thread count; we use neither.
-        warnings.filterwarnings("ignore", r"precomputed_knn\[2\]|n_jobs value")
-        if hasattr(reducer, "fit_transform"):
-            return np.asarray(reducer.fit_transform(vectors)), reducer
-        reducer.fit(vectors)
-        return np.asarray(reducer.transform(vectors)), reducer
+    with stage("Reducing dimensions"):
+        if umap_model is not None:
+            return _with_their_model(vectors, seeded_copy(umap_model, seed))
+        start, k = _principal_components(vectors), min(_NEIGHBOURS, len(vectors) - 1)
+        if (device := resolve_device(device)).startswith("cuda"):
+            return with_torch(vectors, start, k, device, seed), None
+        return with_umap_learn(vectors, start, k, seed)
+
+
+def with_umap_learn(vectors: Floats, start: Floats, k: int, seed: int) -> tuple[Floats, Any]:
+    from umap.umap_ import UMAP
+
+    from commtopic.topics.neighbours import nearest_neighbours
+
+    reducer = UMAP(
+        n_neighbors=k,
+        n_components=start.shape[1],
+        min_dist=0.0,
+        n_epochs=_EPOCHS,
+        init=start,
+        precomputed_knn=nearest_neighbours(vectors, k),
+        force_approximation_algorithm=True,  # Or it works out small inputs' distances again.
+        compatibility_layout=False,
+        random_state=seed,
+    )
+    with _without_umaps_warnings():
+        # With the neighbours given, it would only copy the vectors, and hash them.
+        return reducer.fit_transform(start), reducer
+
+
+def with_torch(vectors: Floats, start: Floats, k: int, device: str, seed: int) -> Floats:
+    import torch
+
+    from commtopic.topics.torch_layout import lay_out_on_device
+
+    points, first = (torch.from_numpy(array).to(device) for array in (vectors, start))
+    generator = torch.Generator(points.device).manual_seed(seed)
+    return lay_out_on_device(points, first, k, generator).cpu().numpy()
 
 
 @contextmanager
@@ -52,22 +83,22 @@ def seeded_copy(model: Any, seed: int) -> Any:
     return model
 
 
-def _our_umap(vectors: Floats, seed: int) -> Any:
-    from umap.umap_ import UMAP
+def _with_their_model(vectors: Floats, reducer: Any) -> tuple[Floats, Any]:
+    with _without_umaps_warnings(), explained("umap_model", vectors):
+        if hasattr(reducer, "fit_transform"):
+            return np.asarray(reducer.fit_transform(vectors)), reducer
+        reducer.fit(vectors)
+        return np.asarray(reducer.transform(vectors)), reducer
 
-    from commtopic.topics.neighbours import nearest_neighbours
 
-    k = min(_NEIGHBOURS, len(vectors) - 1)
-    exact = len(vectors) <= _MOST_TEXTS_FOR_EXACT_SEARCH
-    return UMAP(
-        n_neighbors=k,
-        n_components=min(_DIMENSIONS, vectors.shape[1]),
-        metric="cosine",
-        min_dist=0.0,
-        n_epochs=_EPOCHS,
-        init="pca",
-        precomputed_knn=nearest_neighbours(vectors, k) if exact else (None, None, None),
-        force_approximation_algorithm=True,  # Or it works out small inputs' distances again.
-        compatibility_layout=False,
-        random_state=seed,
-    )
+def _principal_components(vectors: Floats) -> Floats:
+    some = vectors[:: len(vectors) // _TEXTS_FOR_AXES + 1]
+    return vectors @ main_axes(some - some.mean(axis=0), _DIMENSIONS)
+
+
+@contextmanager
+def _without_umaps_warnings() -> Iterator[None]:
+    """These concern UMAP's own transform and thread count; we use neither."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", r"precomputed_knn\[2\]|n_jobs value")
+        yield

@@ -1,6 +1,8 @@
 """Merging clusters into topics. A merge only ever gives one array, from cluster to topic."""
 
 from collections.abc import Callable, Iterator
+from functools import cache
+from itertools import islice, takewhile
 
 import numpy as np
 from scipy import sparse
@@ -22,22 +24,31 @@ def merge_by_words(counts: sparse.csr_array, threshold: float | None, first_free
 
     The rows before `first_free` count towards the words' weights, but stay as they are.
     """
-    groups = np.arange(counts.shape[0])
-    while threshold is not None:
-        merged = grouping(groups, groups.max() + 1) @ counts
+    return word_merger(counts, first_free)(threshold)
+
+
+def word_merger(counts: sparse.csr_array, first_free: int = 0) -> Callable[[float | None], Ints]:
+    """`merge_by_words` for any threshold. All begin with the same merges, so those are kept."""
+
+    @cache
+    def next_merges(groups: tuple[int, ...]) -> list[Merge]:
+        merged = grouping(np.array(groups), max(groups) + 1) @ counts
         n_groups = merged.shape[0] - first_free
         weighted = merged[first_free:] @ sparse.diags_array(inverse_frequencies(merged))
-        merges: list[Merge] = []
-        for merge in _agglomerate((weighted @ weighted.T).toarray(), np.ones(n_groups), _cosines):
-            if merge[2] <= threshold or len(merges) > _REWEIGH_AFTER * n_groups:
+        merges = _agglomerate((weighted @ weighted.T).toarray(), np.ones(n_groups), _cosines)
+        return list(islice(merges, int(_REWEIGH_AFTER * n_groups) + 1))
+
+    def merge_above(threshold: float | None) -> Ints:
+        groups = np.arange(counts.shape[0])
+        while threshold is not None:
+            merges = list(takewhile(lambda m: m[2] > threshold, next_merges(tuple(groups))))
+            if not merges:
                 break
-            merges.append(merge)
-        if not merges:
-            break
-        groups[first_free:] = (
-            first_free + _apply(merges, n_groups)[groups[first_free:] - first_free]
-        )
-    return groups
+            free = groups[first_free:] - first_free
+            groups[first_free:] = first_free + _apply(merges, free.max() + 1)[free]
+        return groups
+
+    return merge_above
 
 
 def ward_merges(sums: Floats, weights: Floats) -> list[Merge]:

@@ -1,52 +1,75 @@
-"""Exact nearest neighbours, by matrix product."""
+"""Nearest neighbours on a CPU, by matrix products with the nearby parts of the space alone."""
 
 import numba
 import numpy as np
 
-from commtopic.arrays import Floats, Ints
+from commtopic.arrays import Floats, Ints, grouping, links, unit_rows
+from commtopic.batches.slicing import slices
 from commtopic.progress import stage
 
+_TEXTS_IN_A_CELL = 256
+_CELLS_SEARCHED = 16
+_K_MEANS_ROUNDS = 3
 # A tile of similarities stays in the processor's cache while it is searched.
 _TILE = 1024
 
 
 def nearest_neighbours(vectors: Floats, k: int) -> tuple[Ints, Floats]:
-    """Each unit vector's `k` nearest, itself first, and their cosine distances."""
-    n = len(vectors)
-    neighbours = np.zeros((n, k), dtype=np.int32)
-    cosines = np.full((n, k), -np.inf, dtype=np.float32)
-    starts = range(0, n, _TILE)
-    with stage("Finding neighbours", total=len(starts) * (len(starts) + 1) // 2) as advance:
-        for top in starts:
-            # Similarity is symmetric, so a tile above the diagonal serves its mirror image too.
-            for left in range(top, n, _TILE):
-                tile = vectors[top : top + _TILE] @ vectors[left : left + _TILE].T
-                if left == top:
-                    np.fill_diagonal(tile, 2)
-                _keep_nearest(tile, top, left, neighbours, cosines)
-                advance(1)
+    """Each unit vector's `k` nearest, itself first, and their cosine distances.
+
+    Each is compared with about 4,000 others, so the result is exact up to that many.
+    """
+    neighbours = np.full((len(vectors), k), -1, dtype=np.int32)
+    cosines = np.full((len(vectors), k), -np.inf, dtype=np.float32)
+    nearby = _nearby_cells(vectors)
+    shape = nearby.max() + 1, len(vectors)
+    members = grouping(nearby[:, 0], shape[0])
+    searchers = links(nearby.ravel(), np.arange(nearby.size) // nearby.shape[1], shape)
+    with stage("Finding neighbours", total=shape[0]) as advance:
+        for inside, asking in zip(
+            np.split(members.indices, members.indptr[1:-1]),
+            np.split(searchers.indices, searchers.indptr[1:-1]),
+            strict=True,
+        ):
+            candidates = vectors[inside].T
+            for rows in (asking[part] for part in slices(len(asking), _TILE)):
+                _keep_nearest(vectors[rows] @ candidates, rows, inside, neighbours, cosines)
+            advance(1)
     return neighbours, np.maximum(1 - cosines, 0)
 
 
-@numba.njit(cache=True)
-def _keep_nearest(tile: Floats, top: int, left: int, neighbours: Ints, cosines: Floats) -> None:
-    column_floors = cosines[left : left + tile.shape[1], -1].copy()
-    for i in range(tile.shape[0]):
-        row_floor = cosines[top + i, -1]
-        for j in range(tile.shape[1]):
-            cosine = tile[i, j]
-            if cosine > row_floor:
-                row_floor = _insert(neighbours[top + i], cosines[top + i], left + j, cosine)
-            if cosine > column_floors[j] and left != top:
-                column_floors[j] = _insert(neighbours[left + j], cosines[left + j], top + i, cosine)
+def _nearby_cells(vectors: Floats) -> Ints:
+    """Divide the space into cells by k-means, and list those nearest each vector, its own first."""
+    centres = vectors[::_TEXTS_IN_A_CELL]
+    for _ in range(_K_MEANS_ROUNDS):
+        cells = _nearest_cells(vectors[::4], centres, 1)[:, 0]
+        centres = unit_rows(grouping(cells, len(centres)) @ vectors[::4])[np.unique(cells)]
+    return _nearest_cells(vectors, centres, min(_CELLS_SEARCHED, len(centres)))
+
+
+def _nearest_cells(vectors: Floats, centres: Floats, k: int) -> Ints:
+    cells = np.zeros((len(vectors), k), dtype=np.int32)
+    cosines = np.full(cells.shape, -np.inf, dtype=np.float32)
+    texts = np.arange(len(vectors))
+    # Numbered below zero, so that no cell is taken for the text itself.
+    numbers = -1 - np.arange(len(centres))
+    for part in slices(len(vectors), _TILE):
+        _keep_nearest(vectors[part] @ centres.T, texts[part], numbers, cells, cosines)
+    return -1 - cells
 
 
 @numba.njit(cache=True)
-def _insert(neighbours: Ints, cosines: Floats, neighbour: int, cosine: float) -> float:
-    """Put a neighbour in its place in a sorted list; return the cosine needed to enter it now."""
-    place = len(cosines) - 1
-    while place > 0 and cosines[place - 1] < cosine:
-        neighbours[place], cosines[place] = neighbours[place - 1], cosines[place - 1]
-        place -= 1
-    neighbours[place], cosines[place] = neighbour, cosine
-    return cosines[-1]
+def _keep_nearest(tile: Floats, rows: Ints, columns: Ints, nearest: Ints, cosines: Floats) -> None:
+    """Merge a tile of cosines into each row's sorted list. A row heads its own, whatever ties."""
+    for i, row in enumerate(rows):
+        floor = cosines[row, -1]
+        for j, column in enumerate(columns):
+            cosine = np.float32(2) if column == row else tile[i, j]
+            if cosine > floor:
+                place = cosines.shape[1] - 1
+                while place > 0 and cosines[row, place - 1] < cosine:
+                    nearest[row, place] = nearest[row, place - 1]
+                    cosines[row, place] = cosines[row, place - 1]
+                    place -= 1
+                nearest[row, place], cosines[row, place] = column, cosine
+                floor = cosines[row, -1]

@@ -72,25 +72,28 @@ class Quotes:
         return exemplars.sort("place", "cluster")["Row"].to_numpy(writable=True)
 
 
-def rank_quotes(corpus: Corpus, clusters: Ints, closeness: Floats, exemplar: Bools) -> Quotes:
-    """Rank each cluster's texts: exemplars first, then by `closeness` to the cluster's centre.
+def rank_quotes(
+    corpus: Corpus, texts: Ints, clusters: Ints, closeness: Floats, exemplar: Bools
+) -> Quotes:
+    """Rank these texts in their clusters: exemplars first, then by `closeness` to the centre.
 
     Exemplars are all central, so among them one that says more and reached further goes first.
     Another post by the same author moves down, and a cut or empty one goes to the end.
     """
-    texts = corpus.texts
-    posts, cleaned = corpus.posts[texts.rows], corpus.cleaned[texts.rows]
+    rows, copies = corpus.texts.rows[texts], corpus.texts.copies[texts]
+    posts = corpus.posts.select("id", "retweet_of_id", "text")[rows]
+    cleaned = corpus.cleaned.select("clean", "writer", "cut")[rows]
     prose = cleaned["clean"].str.replace_all(r"[#$]\w+ ?", "").str.len_chars().to_numpy()
     worth = _FOR_FULL_LENGTH * np.minimum(prose / _FULL_LENGTH, 1)
-    worth += _FOR_EACH_TENFOLD_REACH * np.log10(texts.copies)
+    worth += _FOR_EACH_TENFOLD_REACH * np.log10(copies)
     table = pl.DataFrame(
         {
             "cluster": clusters.astype(np.int64),
-            "Row": texts.rows,
+            "Row": rows,
             "Id": posts["retweet_of_id"].fill_null(posts["id"]),
             "Author": cleaned["writer"],
             "Text": posts["text"],
-            "Copies": texts.copies,
+            "Copies": copies,
             "Exemplar": exemplar,
             "clean": cleaned["clean"],
             "merit": closeness + exemplar * worth,

@@ -9,10 +9,10 @@ from commtopic.arrays import Floats, Ints, grouping, look_up, numbered, unit_row
 from commtopic.posts.corpus import Corpus
 from commtopic.posts.words import WordCounts
 from commtopic.topics.assignment import nearest_centres
-from commtopic.topics.clustering import NEAR_A_SUBJECT, Clustering, sum_up
+from commtopic.topics.clustering import NEAR_A_SUBJECT, Clustering, Totals
 from commtopic.topics.clusters import Clusters, default_min_size, find_clusters, without_gaps
 from commtopic.topics.layout import lay_out
-from commtopic.topics.representatives import Quotes
+from commtopic.topics.representatives import Quotes, rank_quotes
 
 # The fringe of an old subject also fits poorly and also clusters, but its centre stays close.
 _SAME_SUBJECT = 0.5
@@ -26,6 +26,7 @@ def extend(
     vectors: Floats,
     count_words: Callable[[], WordCounts],
     min_size: int | None,
+    device: str | None,
     seed: int,
 ) -> tuple[Clustering, Quotes]:
     """The clustering with a corpus's posts added, and the quotes of the clusters that are new."""
@@ -33,7 +34,7 @@ def extend(
     seen = old.known.find(corpus.cleaned["key"].gather(corpus.texts.rows))
     unseen = seen < 0
     min_size = min_size or max(default_min_size(len(centred)), _FEWEST_TEXTS)
-    found = _new_subjects(old, unit_rows(centred), np.flatnonzero(unseen), min_size, seed)
+    found = _new_subjects(old, unit_rows(centred), np.flatnonzero(unseen), min_size, device, seed)
 
     of_text = np.where(found.of_text >= 0, n_clusters + found.of_text, old.assign(centred, vectors))
     text_numbers = np.where(unseen, numbered(unseen, n_texts), seen)
@@ -45,23 +46,28 @@ def extend(
         old,
         text_of_post=np.append(old.text_of_post, text_of_post),
         of_text=np.append(old.of_text, of_text[unseen]),
-        vectors=np.vstack([old.vectors, vectors[unseen].astype(np.float16)]),
+        vectors=old.vectors.joined(vectors[unseen]),
         known=old.known.joined(old.known.of(corpus.cleaned["key"], text_of_post)),
     )
     if (found.of_text < 0).all():
         return extended, Quotes.none()
-    new, quotes = sum_up(corpus, centred, vectors, found, old.centres, count_words())
+    n_new = found.of_text.max() + 1
+    new = Totals.of(found.of_text, n_new, corpus.texts.copies, centred, vectors)
+    closeness = new.closeness(found.of_text, centred)
+    quotes = rank_quotes(corpus, np.arange(len(centred)), found.of_text, closeness, found.exemplar)
     extended = replace(
         extended,
         sums=np.vstack([old.sums, new.sums]),
         weights=np.append(old.weights, new.weights),
         subjects=np.vstack([old.subjects, new.subjects]),
-        words=old.words.stacked(new.words),
+        words=old.words.stacked(count_words().summed(found.of_text, n_new)),
     )
     return extended, quotes.shifted(clusters=n_clusters, rows=len(old.text_of_post))
 
 
-def _new_subjects(old: Clustering, own: Floats, unseen: Ints, min_size: int, seed: int) -> Clusters:
+def _new_subjects(
+    old: Clustering, own: Floats, unseen: Ints, min_size: int, device: str | None, seed: int
+) -> Clusters:
     """Cluster the texts that fit poorly, by their words alone: a new subject has no context yet."""
     subjects = unit_rows(old.subjects)
     old_fit = nearest_centres(own[unseen], subjects)[1]
@@ -70,7 +76,8 @@ def _new_subjects(old: Clustering, own: Floats, unseen: Ints, min_size: int, see
     if len(poor) < max(min_size, _FEWEST_TEXTS):
         return found
 
-    cores, _ = find_clusters(lay_out(own[poor], None, seed)[0], min_size, None, seed, warn=False)
+    layout, _ = lay_out(own[poor], None, device, seed)
+    cores, _ = find_clusters(layout, min_size, None, seed, warn=False)
     centres = unit_rows(grouping(cores.of_text, cores.of_text.max() + 1) @ own[poor])
     novel = np.flatnonzero(nearest_centres(centres, subjects)[1] < _SAME_SUBJECT)
     if not len(novel):

@@ -1,0 +1,1 @@
+"""Running a stage over batches, here or on Ray."""

@@ -1,0 +1,108 @@
+"""UMAP in torch, for a GPU: from the vectors' arrival to the layout, nothing leaves the device.
+
+A step only gathers rows and never scatters into them, so one seed gives one result there too.
+"""
+
+from math import log2
+
+import torch
+from torch import Generator, Tensor
+
+from commtopic.batches.shrinking import in_batches_that_fit
+from commtopic.batches.slicing import slices
+
+_ROWS_AT_ONCE = 4096
+_BISECTIONS = 32
+_STEPS = 600
+_REPELLED = 5
+_LONGEST_MOVE = 4.0
+# Closeness in the layout is 1 / (1 + A d^2B). These are UMAP's A and B for a min_dist of 0.
+_A, _B = 1.933, 0.790
+_PLACES_FOR_A_FULL_EDGE = 1024
+
+
+def lay_out_on_device(vectors: Tensor, start: Tensor, k: int, dice: Generator | None) -> Tensor:
+    """Move the points from `start` until unit vectors' `k` nearest neighbours are near them."""
+    neighbours, distances = nearest_neighbours(vectors, k)
+    heads, tails, weights = _symmetric(neighbours[:, 1:], _memberships(distances[:, 1:]))
+    return _descend(start, heads, tails, weights, dice)
+
+
+def nearest_neighbours(vectors: Tensor, k: int) -> tuple[Tensor, Tensor]:
+    """Each unit vector's `k` nearest, itself first, and their cosine distances. It is exact."""
+
+    def search(size: int) -> list[tuple[Tensor, Tensor]]:
+        found: list[tuple[Tensor, Tensor]] = []
+        for rows in slices(len(vectors), size):
+            cosines = vectors[rows] @ vectors.T
+            cosines.diagonal(rows.start).fill_(2)
+            found.append(cosines.topk(k))
+        return found
+
+    cosines, neighbours = map(
+        torch.cat, zip(*in_batches_that_fit(search, _ROWS_AT_ONCE), strict=True)
+    )
+    return neighbours, (1 - cosines).clamp(min=0)
+
+
+def _memberships(distances: Tensor) -> Tensor:
+    """1 for a point's nearest neighbour, then falling so that all sum to log2 of their number."""
+    beyond = distances - distances[:, :1]
+    wanted = log2(distances.shape[1] + 1)
+    low, high = torch.zeros_like(beyond[:, :1]), torch.full_like(beyond[:, :1], 2)
+    for _ in range(_BISECTIONS):
+        scale = (low + high) / 2
+        too_wide = (-beyond / scale).exp().sum(dim=1, keepdim=True) > wanted
+        low, high = low.where(too_wide, scale), scale.where(too_wide, high)
+    return (-beyond / high).exp()
+
+
+def _symmetric(neighbours: Tensor, memberships: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The edges in both directions, sorted by head. Two ends' memberships join as a + b - ab."""
+    points = torch.arange(len(neighbours), device=neighbours.device)[:, None]
+    returned = (memberships[neighbours] * (neighbours[neighbours] == points[:, None])).sum(dim=2)
+    # An edge that both ends list is about to stand twice, so each listing takes half the overlap.
+    weights = (memberships * (1 - returned / 2)).flatten().repeat(2)
+    one, other = points.expand_as(neighbours).flatten(), neighbours.flatten()
+    heads, order = torch.cat([one, other]).sort(stable=True)
+    return heads, torch.cat([other, one])[order], weights[order]
+
+
+def _descend(
+    start: Tensor, heads: Tensor, tails: Tensor, weights: Tensor, dice: Generator | None
+) -> Tensor:
+    """At each step every point moves towards one neighbour, drawn by weight, and from strangers."""
+    n, device = len(start), start.device
+    # Whole numbers, since a GPU's running sum of floats differs from run to run.
+    places = (weights * _PLACES_FOR_A_FULL_EDGE).long() + 1
+    ends = places.cumsum(0)
+    last = ends[torch.searchsorted(heads, torch.arange(n, device=device), right=True) - 1]
+    spans = last.diff(prepend=last.new_zeros(1))
+    points = 10 * (start - start.min()) / (start.max() - start.min())
+    for step in range(_STEPS):
+        drawn = (
+            last
+            - 1
+            - (torch.rand(n, device=device, generator=dice) * spans).long().minimum(spans - 1)
+        )
+        near = points - points[tails[torch.searchsorted(ends, drawn, right=True)]]
+        far = (
+            points[:, None]
+            - points[torch.randint(n, (n, _REPELLED), device=device, generator=dice)]
+        )
+        # Both ends of an edge draw it, which is why a pull counts twice in UMAP.
+        move = 2 * _pull(near) + _push(far).sum(dim=1)
+        points = points + move * (1 - step / _STEPS) / 2
+    return points
+
+
+def _pull(gaps: Tensor) -> Tensor:
+    squares = gaps.square().sum(dim=-1, keepdim=True).clamp(min=1e-12)
+    force = -2 * _A * _B * squares ** (_B - 1) / (1 + _A * squares**_B)
+    return (force * gaps).clamp(-_LONGEST_MOVE, _LONGEST_MOVE)
+
+
+def _push(gaps: Tensor) -> Tensor:
+    squares = gaps.square().sum(dim=-1, keepdim=True)
+    force = 2 * _B / ((0.001 + squares) * (1 + _A * squares**_B))
+    return (force * gaps).clamp(-_LONGEST_MOVE, _LONGEST_MOVE)

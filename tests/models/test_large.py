@@ -1,0 +1,183 @@
+"""What a large collection goes through, brought down to a small one by lowering the limits."""
+
+import resource
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import normalized_mutual_info_score
+from typer.testing import CliRunner
+
+from commtopic import CommtopicError, CommunityTopic
+from commtopic.batches import spilling
+from commtopic.cli import app
+from commtopic.datasets import make_tweets
+from commtopic.embedding import embed
+from commtopic.embedding.checkpoints import checkpoint_files
+from commtopic.embedding.quantized import QuantizedEncoder
+from commtopic.pooling.communities import find_communities
+from commtopic.posts import cleaning, distinct, words
+from commtopic.posts.corpus import Corpus
+from commtopic.topics import compact
+from commtopic.topics.sampling import choose_sample
+
+
+@pytest.fixture
+def texts_read(tmp_path, monkeypatch):
+    """The texts that reach the encoder, with an empty cache."""
+    read, encode = [], QuantizedEncoder.encode
+    monkeypatch.setenv("COMMTOPIC_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(QuantizedEncoder, "encode", lambda e, t: read.extend(t) or encode(e, t))
+    return read
+
+
+@pytest.fixture
+def checkpointed(monkeypatch):
+    monkeypatch.setattr(embed, "MOST_TEXTS_CACHED", 100)
+    monkeypatch.setattr(embed, "BATCH", 200)
+
+
+@contextmanager
+def room_for(n_bytes):
+    """As on a full disk, a write fails once a file is this large."""
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (n_bytes, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+def test_small_batches_and_the_disk_change_nothing(synthetic_tweets, fitted_model, monkeypatch):
+    for module in (cleaning, distinct, words):
+        monkeypatch.setattr(module, "_BATCH", 97)
+    monkeypatch.setattr(spilling, "MOST_BYTES_IN_MEMORY", 10_000)
+    model = CommunityTopic().fit(synthetic_tweets)
+    assert model.topics_ == fitted_model.topics_
+    assert model.get_topic_info().equals(fitted_model.get_topic_info())
+    assert np.allclose(model.probabilities_, fitted_model.probabilities_, atol=1e-3)
+
+
+def test_a_sampled_fit_assigns_and_counts_every_post(
+    synthetic_tweets, texts_read, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(compact, "MOST_KEPT_WHOLE", 100)
+    model = CommunityTopic(sample_size=500, nr_topics=10, device="cpu").fit(synthetic_tweets)
+    assert 500 <= len(texts_read) < 520
+    assert normalized_mutual_info_score(synthetic_tweets["label"], model.topics_) > 0.9
+    assert min(model.topics_) == 0
+    every_word = Corpus(synthetic_tweets).word_counts({"en": 1}).counts.sum()
+    assert model._clustering.words.counts.sum() == every_word
+    assert model._clustering.vectors.coordinates.shape[1] == 48
+
+    model.save(tmp_path / "model")
+    loaded, later = CommunityTopic.load(tmp_path / "model"), make_tweets(300, seed=1)
+    assert loaded.transform(synthetic_tweets)[0] == model.topics_
+    assert np.array_equal(loaded.probabilities_, model.probabilities_)
+    assert normalized_mutual_info_score(later["label"], loaded.transform(later)[0]) > 0.85
+    loaded.update(later)
+    assert len(loaded.probabilities_) == 2300
+
+
+def test_the_sample_ignores_the_order_of_the_rows(synthetic_tweets):
+    forwards, backwards = (
+        CommunityTopic(sample_size=500).fit(posts).topics_
+        for posts in (synthetic_tweets, synthetic_tweets[::-1])
+    )
+    assert forwards == backwards[::-1]
+
+
+def test_a_text_of_unknown_words_is_read_and_not_estimated(synthetic_tweets, texts_read):
+    odd = [f"zeb{'r' * n}a quag{'g' * n}a oka{'p' * n}i" for n in range(1, 30)]
+    posts = pd.concat([synthetic_tweets, pd.DataFrame({"text": odd})], ignore_index=True)
+    CommunityTopic(sample_size=300, device="cpu").fit(posts)
+    assert set(odd) <= set(texts_read)
+
+
+def test_a_small_community_keeps_its_place_in_the_sample():
+    small = make_tweets(300, seed=1, n_topics=1).assign(author="few", retweet_of_author=None)
+    small["text"] = "Aside: " + small["text"].str.replace("RT @", "")
+    corpus = Corpus(pd.concat([make_tweets(60_000, n_topics=2), small], ignore_index=True))
+    communities = find_communities(corpus.posts, 0).with_columns(community=0)
+    communities = communities.with_columns(community=communities["user"] == "few").cast(
+        {"community": int}
+    )
+    sample = choose_sample(corpus, communities, 2000, seed=0)
+    assert len(np.unique(sample)) == 2000
+    assert (corpus.texts.rows[sample] >= 60_000).sum() >= 150  # By lot alone, about 12.
+
+
+def test_a_quarter_of_a_real_corpus_finds_its_topics(shared):
+    posts = pd.read_parquet(shared / "corpora" / "twitterchive.parquet")
+    corpus = Corpus(posts)
+    model = CommunityTopic(nr_topics=10, sample_size=len(corpus.texts) // 4).fit(corpus)
+    assert normalized_mutual_info_score(posts["label"], model.topics_) > 0.82
+
+
+@pytest.mark.usefixtures("checkpointed")
+def test_a_killed_run_resumes_where_it_was(synthetic_tweets, fitted_model, texts_read):
+    script = """
+import os, signal
+from commtopic import CommunityTopic
+from commtopic.datasets import make_tweets
+from commtopic.embedding import embed
+embed.MOST_TEXTS_CACHED, embed.BATCH = 100, 200
+whole, batches = embed._embed_whole, iter(range(9))
+def until_killed(texts, encoder):
+    if next(batches) == 3:
+        os.kill(os.getpid(), signal.SIGKILL)
+    return whole(texts, encoder)
+embed._embed_whole = until_killed
+CommunityTopic(device="cpu").fit(make_tweets(2000))
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == -signal.SIGKILL
+    assert [path.stat().st_mode & 0o777 for path in checkpoint_files()] == [0o600] * 3
+    assert CommunityTopic(device="cpu").fit(synthetic_tweets).topics_ == fitted_model.topics_
+    assert len(texts_read) == len(Corpus(synthetic_tweets).texts) - 3 * 200
+    assert checkpoint_files() == []
+
+
+@pytest.mark.parametrize("most_cached", [100, 10_000])
+@pytest.mark.usefixtures("texts_read", "checkpointed")
+def test_two_runs_share_a_cache(most_cached, monkeypatch):
+    monkeypatch.setattr(embed, "MOST_TEXTS_CACHED", most_cached)
+    texts, encoder = [f"post number {n}" for n in range(800)], QuantizedEncoder()
+    with ThreadPoolExecutor(2) as runs:
+        one, other = runs.map(embed.embed, [texts] * 2, [encoder] * 2)
+    assert np.array_equal(one, other)
+    assert np.allclose(one[::50], encoder.encode(texts[::50]), atol=1e-3)
+
+
+@pytest.mark.parametrize("limit", ["MOST_TEXTS_CACHED", "MOST_BYTES_IN_MEMORY", None])
+@pytest.mark.usefixtures("texts_read")
+def test_a_full_cache_disk_is_named(limit, synthetic_tweets, monkeypatch):
+    monkeypatch.setattr(embed, "BATCH", 200)
+    if limit:
+        monkeypatch.setattr(embed if hasattr(embed, limit) else spilling, limit, 100)
+    corpus = Corpus(synthetic_tweets)
+    with room_for(100_000), pytest.raises(CommtopicError, match="make room"):
+        CommunityTopic(language="en").fit(corpus)
+    assert checkpoint_files() == []
+
+
+@pytest.mark.parametrize("room", [100_000, 1_500_000])  # Too little for the posts; for the model.
+@pytest.mark.usefixtures("fitted_model")
+def test_a_full_disk_leaves_the_earlier_result_whole(room, synthetic_tweets, tmp_path):
+    def files():
+        return {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+
+    synthetic_tweets.to_parquet(tmp_path / "posts.parquet")
+    command = ["fit", str(tmp_path / "posts.parquet"), "--out", str(tmp_path / "result")]
+    command += ["--language", "en"]
+    assert CliRunner().invoke(app, command).exit_code == 0
+    earlier = files()
+    with room_for(room):
+        failure = CliRunner().invoke(app, [*command, "--topics", "3"]).exception
+    assert isinstance(failure, CommtopicError)
+    assert "make room" in str(failure)
+    assert files() == earlier
