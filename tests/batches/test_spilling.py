@@ -1,5 +1,6 @@
 import mmap
 from datetime import UTC, datetime
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
@@ -46,6 +47,13 @@ def test_a_table_on_disk_is_the_same_and_has_no_name(files_mapped):
         assert_frame_equal(one, other)
     assert len(files_mapped) == 2
     assert set(cache_folder().glob("*")) == before
+
+
+@given(st.lists(st.integers(0, 19)))
+def test_rows_gathered_by_the_stretch_come_in_the_order_asked(rows):
+    table, rows = pl.DataFrame({"n": range(20)}), np.array(rows, dtype=int)
+    with patch.object(spilling, "_ROWS_IN_A_STRETCH", 3):
+        assert spilling.gathered(table, rows)["n"].to_list() == rows.tolist()
 
 
 @pytest.mark.usefixtures("files_mapped")

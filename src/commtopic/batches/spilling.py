@@ -8,6 +8,7 @@ import time
 import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from itertools import chain
 from tempfile import TemporaryFile
 from threading import Thread
@@ -16,11 +17,15 @@ from typing import IO
 import numpy as np
 import polars as pl
 
-from commtopic.arrays import Floats
+from commtopic.arrays import Floats, Ints
 from commtopic.errors import CommtopicError
 from commtopic.paths import made_cache_folder
 
 MOST_BYTES_IN_MEMORY = 256_000_000
+_SECONDS_HELD = 0.2
+_ROWS_IN_A_STRETCH = 500_000
+
+_mappings: list[weakref.ref[mmap.mmap]] = []
 
 
 def spilled(tables: Iterable[pl.DataFrame]) -> list[pl.DataFrame]:
@@ -44,6 +49,17 @@ def spilled_rows(parts: Iterator[Floats], n_rows: int) -> Floats:
     with _nameless_file() as file:
         file.writelines(part.tobytes() for part in chain([first], parts))
         return np.frombuffer(_mapped(file), first.dtype).reshape(n_rows, -1)
+
+
+def gathered(table: pl.DataFrame, rows: Ints) -> pl.DataFrame:
+    """`table[rows]`, a stretch at a time, since scattered rows bring in every page around them."""
+    order = np.argsort(rows, kind="stable")
+    starts = rows[order].searchsorted(range(_ROWS_IN_A_STRETCH, len(table), _ROWS_IN_A_STRETCH))
+    parts = []
+    for stretch in np.split(rows[order], starts):
+        parts.append(table[stretch])
+        _hand_back_pages()
+    return pl.concat(parts)[np.argsort(order)]
 
 
 def _size(table: pl.DataFrame) -> float:
@@ -80,13 +96,23 @@ def _mapped(file: IO[bytes]) -> mmap.mmap:
     file.flush()
     pages = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     if hasattr(pages, "madvise"):  # Not on Windows.
-        Thread(target=_keep_handing_back, args=[weakref.ref(pages)], daemon=True).start()
+        _mappings.append(weakref.ref(pages))
+        _keep_handing_back_pages()
     return pages
 
 
-def _keep_handing_back(mapping: "weakref.ref[mmap.mmap]") -> None:
+def _hand_back_pages() -> None:
     """A page that was read once counts as ours, also to a job scheduler that kills for memory."""
-    while (pages := mapping()) is not None:
-        pages.madvise(mmap.MADV_DONTNEED)
-        del pages
-        time.sleep(1)
+    for mapping in _mappings:
+        if (pages := mapping()) is not None:
+            pages.madvise(mmap.MADV_DONTNEED)
+
+
+@cache
+def _keep_handing_back_pages() -> None:
+    def forever() -> None:
+        while True:
+            time.sleep(_SECONDS_HELD)
+            _hand_back_pages()
+
+    Thread(target=forever, daemon=True).start()

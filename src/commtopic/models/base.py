@@ -73,16 +73,16 @@ class TopicModel(Showing, BaseEstimator, ABC):
 
     def get_topics(self) -> dict[int, TopicWords]:
         """Every topic's top words."""
-        return {topic: self._topics.words_of(topic) for topic in self._topics.sizes()}
+        return {topic: self._topics.words_of(topic) for topic in self._topics.sizes}
 
     def get_topic_info(self, topic: int | None = None) -> pd.DataFrame:
         """Each topic's Count, Name, Representation and Representative_Docs, or one topic's."""
         found = self._topics
-        return found.info_table(found.sizes() if topic is None else [found.checked(topic)])
+        return found.info_table(found.sizes if topic is None else [found.checked(topic)])
 
     def get_topic_freq(self, topic: int | None = None) -> pd.DataFrame | int:
         """Topic and Count, largest first; or the number of posts in one topic."""
-        sizes = self._topics.sizes()
+        sizes = self._topics.sizes
         if topic is not None:
             return sizes.get(self._topics.checked(topic), 0)
         table = pd.DataFrame(sizes.items(), columns=["Topic", "Count"])
@@ -105,7 +105,7 @@ class TopicModel(Showing, BaseEstimator, ABC):
         found = self._topics
         if topic is not None:
             return found.representative_texts(found.checked(topic))
-        return {number: found.representative_texts(number) for number in found.sizes()}
+        return {number: found.representative_texts(number) for number in found.sizes}
 
     def get_document_info(self, docs: Tweets | None = None) -> pd.DataFrame:
         """A row for each post: its Document, and its topic's number, name and words."""
@@ -115,23 +115,23 @@ class TopicModel(Showing, BaseEstimator, ABC):
         """Name topics yourself: some by number, or all in the order of `get_topic_info`."""
         found = self._topics
         if not isinstance(topic_labels, Mapping):
-            require_one_each("topic_labels", topic_labels, len(found.sizes()), "topic")
-            topic_labels = dict(zip(found.sizes(), topic_labels, strict=True))
+            require_one_each("topic_labels", topic_labels, len(found.sizes), "topic")
+            topic_labels = dict(zip(found.sizes, topic_labels, strict=True))
         labels = {found.checked(topic): str(label) for topic, label in topic_labels.items()}
         self._set_topics(replace(found, labels=found.labels | labels))
 
     @property
     def custom_labels_(self) -> list[str] | None:
         found = self._topics
-        return [found.label(topic) for topic in found.sizes()] if found.labels else None
+        return [found.label(topic) for topic in found.sizes] if found.labels else None
 
     @property
     def topic_labels_(self) -> dict[int, str]:
-        return {topic: self._topics.name(topic) for topic in self._topics.sizes()}
+        return {topic: self._topics.name(topic) for topic in self._topics.sizes}
 
     @property
     def topic_sizes_(self) -> dict[int, int]:
-        return self._topics.sizes()
+        return dict(self._topics.sizes)
 
     def topics_over_time(
         self,
@@ -218,6 +218,9 @@ class TopicModel(Showing, BaseEstimator, ABC):
 
     def _fitted_posts(self, docs: Tweets | None) -> Corpus:
         _, kept = self._topics, self._corpus
+        are_texts = isinstance(docs, list) and set(map(type, docs)) == {str}
+        if kept and are_texts and docs == kept.posts["text"].to_list():
+            return kept
         corpus = kept if docs is None else as_corpus(docs)
         if corpus is None:
             raise CommtopicError("a saved model keeps no posts; pass those that it was fitted on")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import islice
 from numbers import Integral
 from typing import Any
@@ -38,6 +39,7 @@ class Topics:
     def of_post(self) -> Ints:
         return look_up(self.of_cluster, self.cluster_of_post)
 
+    @cached_property
     def sizes(self) -> dict[int, int]:
         """The number of posts in each topic, with -1 first where any post is in none."""
         counts = np.bincount(self.of_post + 1, minlength=len(self) + 1).tolist()
@@ -77,14 +79,18 @@ class Topics:
         return list(islice(self.quotes.representatives(self.clusters(topic)), n))
 
     def representative_texts(self, topic: int) -> list[str]:
-        return [quote["Text"] for quote in self.representatives(topic, DOCS_SHOWN)]
+        return list(self._best_texts[topic]) if topic >= 0 else []
+
+    @cached_property
+    def _best_texts(self) -> list[list[str]]:
+        best = (self.representatives(topic, DOCS_SHOWN) for topic in range(len(self)))
+        return [[quote["Text"] for quote in quotes] for quotes in best]
 
     def info_table(self, topics: Iterable[int]) -> pd.DataFrame:
-        sizes = self.sizes()
         return pd.DataFrame(
             {
                 "Topic": topic,
-                "Count": sizes.get(topic, 0),
+                "Count": self.sizes.get(topic, 0),
                 "Name": self.name(topic),
                 **({"CustomName": self.label(topic)} if self.labels else {}),
                 "Representation": [word for word, _ in self.words_of(topic)],
@@ -102,8 +108,10 @@ class Topics:
         return pd.DataFrame(rows, columns=_QUOTE_COLUMNS)
 
     def post_table(self, texts: pd.Series) -> pd.DataFrame:
-        info = self.info_table(self.sizes()).drop(columns="Count")
+        info = self.info_table(self.sizes).drop(columns="Count")
         info["Top_n_words"] = info["Representation"].map(" - ".join)
-        posts = pd.DataFrame({"Document": texts, "Topic": self.of_post})
-        quoted = posts.index.isin(self.quote_table(range(len(self)), DOCS_SHOWN)["Row"])
-        return posts.merge(info, on="Topic", how="left").assign(Representative_document=quoted)
+        quoted = np.zeros(len(texts), dtype=bool)
+        quoted[self.quote_table(range(len(self)), DOCS_SHOWN)["Row"]] = True
+        table = info.take(self.of_post + (-1 in self.sizes)).reset_index(drop=True)
+        table.insert(0, "Document", texts)
+        return table.assign(Representative_document=quoted)

@@ -9,6 +9,7 @@ import polars as pl
 
 from commtopic.arrays import Ints, group_sizes, look_up
 from commtopic.batches.slicing import slices
+from commtopic.batches.spilling import spilled
 
 # How many letters a cut post must share with a longer one by someone else to be its copy.
 _SHARED_BY_A_RETWEET = 20
@@ -41,8 +42,8 @@ def distinct_texts(posts: pl.DataFrame, cleaned: pl.DataFrame) -> DistinctTexts:
     wholes, text_of_spelling = np.unique(_whole_versions(cleaned, best), return_inverse=True)
     of_post = look_up(text_of_spelling, spelling.fill_null(-1).to_numpy())
     rows = best[wholes]
-    clean = cleaned["clean"].gather(rows)
-    return DistinctTexts(clean, group_sizes(of_post, len(rows)), rows, of_post)
+    (table,) = spilled([cleaned.select("clean")[rows]])
+    return DistinctTexts(table["clean"], group_sizes(of_post, len(rows)), rows, of_post)
 
 
 def fingerprints(texts: pl.Series) -> Ints:

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from commtopic.batches.slicing import slices
 from commtopic.errors import CommtopicError
 from commtopic.posts import markup
 from commtopic.posts.cells import FieldReader
+from commtopic.posts.columns import stack
 from commtopic.posts.dates import at_time_of_day, parse_times
 from commtopic.posts.fields import listed, loose, match_chosen, match_fields
 from commtopic.posts.ids import id_in_link, time_in_id
@@ -24,6 +26,8 @@ from commtopic.posts.schema import (
     SCHEMA,
 )
 from commtopic.progress import log
+
+_BATCH = 20_000
 
 
 class NoPostsError(CommtopicError):
@@ -45,33 +49,25 @@ def standardise(table: pl.DataFrame, name: str, chosen: Mapping[str, str]) -> St
     layout, matched = _match(table, chosen)
     read = FieldReader(table, matched)
 
-    text = read.text(verbatim=layout is OWN)
-    require_short_texts(text)
-    text = markup.plain_text(text, layout.markup)
-    if read.has("warning"):
-        text = (read.cells("warning") + "\n" + text).fill_null(text)
+    require_short_texts(read.text(verbatim=True))
+    # What is left needs whole columns, but this is the bulk, and no row depends on another.
+    parts = (FieldReader(table[part], matched) for part in slices(len(table), _BATCH))
+    wording = stack(_wording(part, layout) for part in parts)
     author_id = read.account_ids("author_id")
     fields = {
         "id": _ids(read, name),
         "author": read.name("author").fill_null(author_id),
-        "text": text,
         "created_at": _times(read, layout, name),
         "lang": read.name("lang"),
         "conversation_id": read.ids("conversation_id"),
-        "mentions": read.names("mentions"),
-        "hashtags": read.names("hashtags"),
         AUTHOR_ID: author_id,
         IS_CONTEXT: read.cells("context").is_in(["retweeted", "quoted", "replied_to"]),
         IS_PRIVATE: read.name("visibility").is_in(["private", "direct"]),
     }
     posts = (
-        pl.DataFrame(fields)
+        wording.with_columns(**fields)
         .with_columns(**_repost_columns(read))
         .with_columns(**_reply_columns(read, layout))
-        .with_columns(
-            pl.col("mentions").fill_null(markup.mentions(pl.col("text"), layout.site)),
-            pl.col("hashtags").fill_null(markup.hashtags(pl.col("text"))),
-        )
     )
     shown = {"author": matched.get("author_id", [])} | matched
     used = {field: shown[field] for field in SCHEMA if shown.get(field)}
@@ -94,6 +90,20 @@ def _match(table: pl.DataFrame, chosen: Mapping[str, str]) -> tuple[Layout, dict
         )
     is_own = all(list(map(loose, matched[f])) == [loose(f)] for f in SCHEMA if f in matched)
     return layout or (OWN if is_own else GUESSED), matched
+
+
+def _wording(read: FieldReader, layout: Layout) -> pl.DataFrame:
+    """`text`, `mentions` and `hashtags`. Names that the table does not list come from the text."""
+    text = markup.plain_text(read.text(verbatim=layout is OWN), layout.markup)
+    if read.has("warning"):
+        text = (read.cells("warning") + "\n" + text).fill_null(text)
+    found = {
+        "mentions": markup.mentions(pl.col("text"), layout.site),
+        "hashtags": markup.hashtags(pl.col("text")),
+    }
+    wording = pl.DataFrame({"text": text} | {name: read.names(name) for name in found})
+    lacking = (name for name in found if wording[name].has_nulls())
+    return wording.with_columns(pl.col(name).fill_null(found[name]) for name in lacking)
 
 
 def _ids(read: FieldReader, name: str) -> pl.Series:

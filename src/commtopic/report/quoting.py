@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from commtopic.arrays import Ints, look_up
+from commtopic.batches.spilling import gathered
 from commtopic.posts.corpus import Corpus
 from commtopic.progress import printable
 from commtopic.report.links import link_to
@@ -41,8 +42,8 @@ def quote_rows(corpus: Corpus, rows: Iterable[int], time_zone: str = "UTC") -> d
     wanted = np.unique(np.fromiter(rows, dtype=np.int64))
     parents = _parents(corpus.posts, wanted)
     every = np.union1d(wanted, np.fromiter(parents.values(), dtype=np.int64))
-    cleaned, text = corpus.cleaned[every], pl.col("text").fill_null("")
-    table = corpus.posts[every].select(
+    cleaned, text = corpus.cleaned.select("retweet", "writer")[every], pl.col("text").fill_null("")
+    table = gathered(corpus.posts, every).select(
         text=pl.when(cleaned["retweet"])
         .then(text.str.replace(_RETWEET_PREFIX, ""))
         .otherwise(text),
@@ -71,7 +72,7 @@ def shortened(text: str, length: int) -> str:
 
 def _parents(posts: pl.DataFrame, rows: Ints) -> dict[int, int]:
     """The row that each reply answers: the post itself, or else a retweet of it."""
-    replies = posts[rows].select(row=rows, id="reply_to_id").drop_nulls()
+    replies = posts.select(id="reply_to_id")[rows].with_columns(row=rows).drop_nulls()
     candidates = posts.select(
         id=pl.coalesce("retweet_of_id", "id"),
         retweet=pl.col("retweet_of_id").is_not_null(),

@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from commtopic.arrays import Bools, Floats, Ints
+from commtopic.batches.spilling import gathered
 from commtopic.posts.corpus import Corpus
 
 Quote = dict[str, Any]
@@ -81,8 +82,8 @@ def rank_quotes(
     Another post by the same author moves down, and a cut or empty one goes to the end.
     """
     rows, copies = corpus.texts.rows[texts], corpus.texts.copies[texts]
-    posts = corpus.posts.select("id", "retweet_of_id", "text")[rows]
-    cleaned = corpus.cleaned.select("clean", "writer", "cut")[rows]
+    posts = gathered(corpus.posts.select("id", "retweet_of_id", "text"), rows)
+    cleaned = gathered(corpus.cleaned.select("clean", "writer", "cut"), rows)
     prose = cleaned["clean"].str.replace_all(r"[#$]\w+ ?", "").str.len_chars().to_numpy()
     worth = _FOR_FULL_LENGTH * np.minimum(prose / _FULL_LENGTH, 1)
     worth += _FOR_EACH_TENFOLD_REACH * np.log10(copies)
