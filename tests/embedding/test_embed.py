@@ -1,15 +1,20 @@
 import stat
 
 import numpy as np
+import polars as pl
 import pytest
 import torch
 from sentence_transformers import SentenceTransformer
 
 from commtopic import CommtopicError
 from commtopic.embedding.cache import cache_file, cache_size, clear_cache
-from commtopic.embedding.embed import embed
+from commtopic.embedding.embed import embeddings_of
 from commtopic.embedding.encoders import ENGLISH_MODEL, choose_encoder
 from commtopic.posts.corpus import Corpus
+
+
+def embed(texts, encoder):
+    return embeddings_of(pl.Series(texts), encoder)(np.arange(len(texts)))
 
 
 class CountingEncoder:

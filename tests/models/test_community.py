@@ -213,6 +213,7 @@ def test_bad_embeddings_are_refused(embeddings, message, synthetic_tweets):
         {"min_topic_size": 1},
         {"sample_size": 5},
         {"ray_address": 6379},
+        {"device": "cpu", "ray_address": "local"},
         {"n_gram_range": (2, 1)},
         {"top_n_words": 2.5},
         {"language": "elvish"},

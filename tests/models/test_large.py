@@ -9,6 +9,7 @@ from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from sklearn.metrics import normalized_mutual_info_score
 from typer.testing import CliRunner
@@ -84,6 +85,31 @@ def test_a_sampled_fit_assigns_and_counts_every_post(
     assert len(loaded.probabilities_) == 2300
 
 
+def test_a_topic_that_arises_later_keeps_its_probabilities_in_few_dimensions(monkeypatch):
+    monkeypatch.setattr(compact, "MOST_KEPT_WHOLE", 10)
+    model, later = CommunityTopic().fit(make_tweets(1000, n_topics=4)), make_tweets(600, n_topics=5)
+    new = model.update(later).query("Trend == 'new'")["Topic"].tolist()
+    assert new
+    assert model.probabilities_[np.isin(model.topics_, new)].mean() > 0.8
+
+
+def test_a_tiny_sample_still_uses_the_context_of_the_other_texts(synthetic_tweets):
+    rng, labels = np.random.default_rng(0), pd.factorize(synthetic_tweets["label"])[0]
+    vague = rng.normal(size=(10, 384))[labels] + 4 * rng.normal(size=(len(labels), 384))
+    model = CommunityTopic(sample_size=150, nr_topics=10).fit(synthetic_tweets, vague)
+    assert normalized_mutual_info_score(labels, model.topics_) > 0.7
+
+
+def test_an_encoders_own_error_is_not_blamed_on_the_disk(monkeypatch):
+    def parts():
+        yield np.zeros((1, 2))
+        raise ConnectionError
+
+    monkeypatch.setattr(spilling, "MOST_BYTES_IN_MEMORY", 1)
+    with pytest.raises(ConnectionError):
+        spilling.spilled_rows(parts(), 2)
+
+
 def test_the_sample_ignores_the_order_of_the_rows(synthetic_tweets):
     forwards, backwards = (
         CommunityTopic(sample_size=500).fit(posts).topics_
@@ -148,7 +174,7 @@ def test_two_runs_share_a_cache(most_cached, monkeypatch):
     monkeypatch.setattr(embed, "MOST_TEXTS_CACHED", most_cached)
     texts, encoder = [f"post number {n}" for n in range(800)], QuantizedEncoder()
     with ThreadPoolExecutor(2) as runs:
-        one, other = runs.map(embed.embed, [texts] * 2, [encoder] * 2)
+        one, other = runs.map(embed.embed_distinct, [pl.Series(texts)] * 2, [encoder] * 2)
     assert np.array_equal(one, other)
     assert np.allclose(one[::50], encoder.encode(texts[::50]), atol=1e-3)
 

@@ -45,7 +45,7 @@ def test_the_graph_is_umap_learns(device, blobs, monkeypatch):
 @pytest.mark.parametrize("device", DEVICES)
 def test_the_layout_is_as_good_as_umap_learns_and_repeats(device, blobs):
     vectors, labels = blobs
-    ours, again = (with_torch(vectors, vectors[:, :5], 15, device, seed=0) for _ in range(2))
+    ours, again = (with_torch(vectors, vectors[:, :5], 15, device, np.int64(0)) for _ in range(2))
     theirs, _ = with_umap_learn(vectors, vectors[:, :5].copy(), 15, seed=0)
     assert np.array_equal(ours, again)
     assert trustworthiness(vectors, ours) > trustworthiness(vectors, theirs) - 0.01

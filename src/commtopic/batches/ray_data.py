@@ -35,7 +35,9 @@ def map_on_ray(
     if with_model:
         resources = ray.cluster_resources()
         gpus = int(resources.get("GPU", 0))
-        workers = ray.data.ActorPoolStrategy(min_size=1, max_size=gpus or int(resources["CPU"]))
+        workers = ray.data.ActorPoolStrategy(
+            min_size=1, max_size=gpus or int(resources.get("CPU", 1))
+        )
         options |= {"num_gpus": 1} if gpus else {"num_cpus": 1, "runtime_env": _ONE_THREAD}
         results = dataset.map_batches(
             _Worker, fn_constructor_args=[job], compute=workers, **options

@@ -47,7 +47,10 @@ def spilled_rows(parts: Iterator[Floats], n_rows: int) -> Floats:
     if n_rows * first[:1].nbytes <= MOST_BYTES_IN_MEMORY:
         return np.concatenate([first, *parts])
     with _nameless_file() as file:
-        file.writelines(part.tobytes() for part in chain([first], parts))
+        for part in chain([first], parts):
+            with _disk_errors_explained():
+                file.write(part.tobytes())
+                file.flush()
         return np.frombuffer(_mapped(file), first.dtype).reshape(n_rows, -1)
 
 
@@ -70,7 +73,7 @@ def _size(table: pl.DataFrame) -> float:
 def _move(tables: list[pl.DataFrame]) -> list[pl.DataFrame]:
     import pyarrow as pa
 
-    with _nameless_file() as file:
+    with _disk_errors_explained(), _nameless_file() as file:
         starts = []
         for table in tables:
             starts.append(file.tell())
@@ -79,12 +82,16 @@ def _move(tables: list[pl.DataFrame]) -> list[pl.DataFrame]:
     return [pl.DataFrame(pa.ipc.open_stream(content[start:])) for start in starts]
 
 
-@contextmanager
-def _nameless_file() -> Iterator[IO[bytes]]:
+def _nameless_file() -> IO[bytes]:
     # Not the temporary folder, which on many systems is memory itself.
+    with _disk_errors_explained():
+        return TemporaryFile(dir=made_cache_folder())
+
+
+@contextmanager
+def _disk_errors_explained() -> Iterator[None]:
     try:
-        with TemporaryFile(dir=made_cache_folder()) as file:
-            yield file
+        yield
     except OSError as error:
         raise CommtopicError(
             f"cannot keep this large collection on disk ({error}); "

@@ -39,10 +39,13 @@ class OutputFolder:
         # Listed before they move in, so that a run that is killed leaves nothing unlisted.
         with (self.folder / RESULT_MARK).open("a") as listing:
             listing.writelines(f"{_entry(path)}\n" for path in written)
+        for path in filter(Path.is_file, written):
+            path.replace(self.folder / path.name)
+        # A folder cannot be renamed over another, and one from an earlier run would now be wrong.
         for earlier in filter(Path.is_dir, map(self.folder.joinpath, self._names)):
             earlier.rename(temporary / f"earlier-{earlier.name}")
-        for path in written:
-            path.replace(self.folder / path.name)
+        for path in filter(Path.is_dir, written):
+            path.rename(self.folder / path.name)
 
     def _check(self) -> None:
         nearest = next(path for path in (self.folder, *self.folder.parents) if path.exists())

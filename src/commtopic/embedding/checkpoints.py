@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from hashlib import blake2b
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from uuid import uuid4
 
 import numpy as np
 
@@ -44,20 +44,22 @@ def read_checkpoint(encoder_key: str, texts: Sequence[str]) -> dict[str, Floats]
     _in_use.get().append(path)
     try:
         return dict(zip(texts, np.load(path), strict=True))
-    except (FileNotFoundError, EOFError, ValueError):  # Never made, or cut by a power failure.
+    except (OSError, EOFError, ValueError):  # Never made, or cut by a power failure.
         return {}
 
 
 def write_checkpoint(encoder_key: str, vectors: dict[str, Floats]) -> None:
     path = _file(encoder_key, list(vectors))
+    # Renamed when whole, since another run may be reading or writing the same batch.
+    unfinished = path.with_stem(f"{path.stem}-{uuid4().hex}")
     try:
-        # Renamed when whole, since another run may be reading or writing the same batch.
-        with TemporaryDirectory(dir=made_cache_folder()) as folder:
-            written = Path(folder, path.name)
-            written.touch(mode=0o600)
-            np.save(written, np.stack(list(vectors.values())))
-            written.replace(path)
+        made_cache_folder()
+        unfinished.touch(mode=0o600)
+        np.save(unfinished, np.stack(list(vectors.values())))
+        unfinished.replace(path)
     except OSError as error:
+        with suppress(OSError):
+            unfinished.unlink()
         raise CommtopicError(
             f"cannot keep embeddings in {path.parent} ({error}); make room and run again, "
             "or set COMMTOPIC_CACHE to a folder on another disk"

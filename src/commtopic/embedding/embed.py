@@ -1,6 +1,6 @@
 """Embedding texts of any length, each only once."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
@@ -24,11 +24,6 @@ Vectors = dict[str, Floats]
 BATCH = 2048
 # More texts would flush the cache, and slowly. They are kept by the batch, until the run ends.
 MOST_TEXTS_CACHED = 250_000
-
-
-def embed(texts: Sequence[str] | pl.Series, encoder: Encoder) -> Floats:
-    """A unit vector for each of one or more texts, from the cache where it is there."""
-    return embeddings_of(pl.Series(texts), encoder)(np.arange(len(texts)))
 
 
 def embeddings_of(texts: pl.Series, encoder: Encoder) -> Embeddings:

@@ -27,6 +27,7 @@ class Encoder(Protocol):
     """The model, its precision and its device, for the log."""
     cache_key: str | None
     """Tells its vectors from every other encoder's; None where nothing can."""
+    on_gpu: bool
 
     def fits(self, text: str) -> bool:
         """Whether the model reads the text to its end."""
@@ -39,6 +40,7 @@ class ForeignEncoder:
     """The user's own object, with an `encode` method or a BERTopic backend's `embed`."""
 
     cache_key: str | None = None
+    on_gpu = False
 
     def __init__(self, model: Any) -> None:
         method = getattr(model, "encode", None) or getattr(model, "embed", None)
@@ -62,7 +64,8 @@ class RemoteEncoder:
 
     def __init__(self, load: Callable[[], Encoder]) -> None:
         self._load = load
-        self.description, self.cache_key = next(map_batches(_identify, [load], with_model=True))
+        (identity,) = map_batches(_identify, [load], with_model=True)
+        self.description, self.cache_key, self.on_gpu = identity
 
     def fits(self, text: str) -> bool:
         return self._encoder.fits(text)
@@ -75,13 +78,9 @@ class RemoteEncoder:
         return self._load()
 
 
-def _identify(load: Callable[[], Encoder]) -> tuple[str, str | None]:
+def _identify(load: Callable[[], Encoder]) -> tuple[str, str | None, bool]:
     encoder = load()
-    return encoder.description, encoder.cache_key
-
-
-def runs_on_a_cpu(encoder: Encoder) -> bool:
-    return encoder.description.endswith(" on cpu")
+    return encoder.description, encoder.cache_key, encoder.on_gpu
 
 
 def surely_fits(text: str, most_tokens: int) -> bool:

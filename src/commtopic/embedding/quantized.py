@@ -23,6 +23,7 @@ class QuantizedEncoder:
     """all-MiniLM-L6-v2 with int8 weights."""
 
     description = "all-MiniLM-L6-v2 (int8) on cpu"
+    on_gpu = False
 
     def __init__(self) -> None:
         weights = _download("onnx/model_quantized.onnx")

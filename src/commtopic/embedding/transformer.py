@@ -21,7 +21,8 @@ class TransformerEncoder:
         name = model if isinstance(model, str) else "your SentenceTransformer"
         self._model = _load(model, device) if isinstance(model, str) else model.to(device)
         precision = str(next(self._model.parameters()).dtype).removeprefix("torch.")
-        self._batch_size = 64 if self._model.device.type == "cpu" else 256
+        self.on_gpu = self._model.device.type != "cpu"
+        self._batch_size = 256 if self.on_gpu else 64
         self.description = f"{name} ({precision}) on {self._model.device}"
         self.cache_key: str | None = f"{precision} {_checksum(self._model)}"
 

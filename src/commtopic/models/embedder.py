@@ -9,7 +9,7 @@ import polars as pl
 from commtopic.arrays import Floats, Ints, grouping, unit_rows
 from commtopic.batches.slicing import vector_batches
 from commtopic.embedding.embed import Embeddings, checked_embeddings, embed_distinct, embeddings_of
-from commtopic.embedding.encoders import Encoder, choose_encoder, is_our_model, runs_on_a_cpu
+from commtopic.embedding.encoders import Encoder, choose_encoder, is_our_model
 from commtopic.embedding.estimating import estimate_embeddings
 from commtopic.errors import CommtopicError
 from commtopic.posts.corpus import Corpus
@@ -39,7 +39,7 @@ class Embedder:
         """As `of_texts`, but our own encoder on a CPU reads little more than the sample."""
         if self.default and len(sample) < len(corpus.texts):
             encoder = self._encoder()
-            if runs_on_a_cpu(encoder):
+            if not encoder.on_gpu:
                 return estimate_embeddings(corpus.texts.clean, words.counts, sample, encoder)
         return self.of_texts(corpus, given)
 

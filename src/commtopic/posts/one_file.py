@@ -58,7 +58,9 @@ def _read_rows(
             magic = stream.read(4)
             stream.seek(0)
             if magic == b"PAR1":
-                return stack(pl.scan_parquet(stream).collect_batches()), False
+                # Arrow, in which a large table is kept, has no integers so wide.
+                rows = pl.scan_parquet(stream).cast({pl.Int128: pl.String, pl.UInt128: pl.String})
+                return stack(rows.collect_batches()), False
             if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
                 return read_workbook(stream, str(source), chosen, skipped), True
             text = as_text(stream, str(source))

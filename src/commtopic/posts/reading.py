@@ -125,10 +125,12 @@ def _read_files(
 
     def tables() -> Iterator[pl.DataFrame]:
         with stage("Reading", len(sources)) as advance:
-            for table, file in filter(None, map_batches(read, sources)):
-                files.append(file)
-                yield table.with_columns(pl.lit(file.file, pl.Categorical).alias(FILE))
+            for result in map_batches(read, sources):
                 advance(1)
+                if result:
+                    table, file = result
+                    files.append(file)
+                    yield table.with_columns(pl.lit(file.file, pl.Categorical).alias(FILE))
 
     posts = stack(tables())
     if posts.is_empty():

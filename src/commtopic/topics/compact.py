@@ -53,6 +53,14 @@ class Compact:
         added = self.narrowed(vectors).astype(np.float16)
         return replace(self, coordinates=np.vstack([self.coordinates, added]))
 
+    def with_room_for(self, directions: Floats) -> Self:
+        """With more axes, if need be, so that vectors along these directions can join."""
+        if self.axes is None or not len(directions):
+            return self
+        more = np.linalg.qr(np.hstack([self.axes, directions.T]))[0][:, self.axes.shape[1] :]
+        coordinates = np.pad(self.coordinates, [(0, 0), (0, more.shape[1])])
+        return type(self)(coordinates, np.hstack([self.axes, more]))
+
     def mixed(self, weights: sparse.csr_array) -> Self:
         """A vector for each row of weights: the weighted sum of these."""
         mixed = np.zeros((weights.shape[0], self.coordinates.shape[1]), dtype=np.float16)

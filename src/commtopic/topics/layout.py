@@ -59,9 +59,15 @@ def with_torch(vectors: Floats, start: Floats, k: int, device: str, seed: int) -
 
     from commtopic.topics.torch_layout import lay_out_on_device
 
-    points, first = (torch.from_numpy(array).to(device) for array in (vectors, start))
-    generator = torch.Generator(points.device).manual_seed(seed)
-    return lay_out_on_device(points, first, k, generator).cpu().numpy()
+    generator = torch.Generator(device).manual_seed(int(seed))
+    try:
+        points, first = (torch.from_numpy(array).to(device) for array in (vectors, start))
+        return lay_out_on_device(points, first, k, generator).cpu().numpy()
+    except torch.OutOfMemoryError as error:
+        raise CommtopicError(
+            f"the GPU has no room for {len(vectors):,} vectors; "
+            "free it, lower sample_size, or use device='cpu'"
+        ) from error
 
 
 @contextmanager

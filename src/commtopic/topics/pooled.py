@@ -45,6 +45,7 @@ class Pooled:
         pools = pool_posts(
             corpus.posts, scheme, seed=0, communities=communities if is_social else None
         )
+        self._in_sample = np.isin(np.arange(len(corpus.texts)), sample)
         centred = embeddings(sample)
         self.pool_embeddings = _pool_means(corpus, pools, sample, centred)
         self._mean = centred.mean(axis=0)
@@ -86,7 +87,9 @@ class Pooled:
         if self.context.weight:
             around = self._around.narrow(texts)
             # Leave each text out of its own suggestion, or in a small corpus it would always agree.
-            leverage = row_dots(centred @ self._inverse, centred)[:, None]
+            leverage, learnt_from = np.zeros_like(centred[:, :1]), self._in_sample[texts]
+            own = centred[learnt_from]
+            leverage[learnt_from, 0] = row_dots(own @ self._inverse, own)
             suggested = (centred @ self.context.suggestion - leverage * around) / (1 - leverage)
             vectors = self.context.blend(centred, around, suggested)
         threaded, threads = self._threads[texts].nonzero()

@@ -26,6 +26,8 @@ _PRIOR_NEIGHBOURS = 0.5
 EXPLAINED = (0.006, 0.018)
 # What people talk about in the same week, beside what they always do.
 THIS_WEEK = 3.0
+# The context of the contexts, which reaches people who posted too little to have much of one.
+SECOND_STEP = 0.3
 
 
 @dataclass(frozen=True)
@@ -132,9 +134,13 @@ def _three_scales(corpus: Corpus, people: _People) -> Mix:
     into_people, into_texts = averaging(posted, _PRIOR_TEXTS), averaging(posted.T)
     into_communities = averaging((members @ posted).sign(), _PRIOR_TEXTS)
 
-    def mix(vectors: Floats) -> Floats:
+    def step(vectors: Floats) -> Floats:
         own = into_people @ vectors
         return into_texts @ (own + neighbours @ own + members.T @ (into_communities @ vectors))
+
+    def mix(vectors: Floats) -> Floats:
+        near = step(vectors)
+        return near + SECOND_STEP * step(near)
 
     return mix
 

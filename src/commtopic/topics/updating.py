@@ -13,6 +13,7 @@ from commtopic.topics.clustering import NEAR_A_SUBJECT, Clustering, Totals
 from commtopic.topics.clusters import Clusters, default_min_size, find_clusters, without_gaps
 from commtopic.topics.layout import lay_out
 from commtopic.topics.representatives import Quotes, rank_quotes
+from commtopic.topics.sampling import SAMPLE_SIZE
 
 # The fringe of an old subject also fits poorly and also clusters, but its centre stays close.
 _SAME_SUBJECT = 0.5
@@ -42,17 +43,17 @@ def extend(
     text_of_post = old.known.find(corpus.cleaned["key"])
     new_posts = text_of_post < 0
     text_of_post[new_posts] = look_up(text_numbers, corpus.texts.of_post[new_posts])
+    n_new = found.of_text.max() + 1
+    new = Totals.of(found.of_text, n_new, corpus.texts.copies, centred, vectors)
     extended = replace(
         old,
         text_of_post=np.append(old.text_of_post, text_of_post),
         of_text=np.append(old.of_text, of_text[unseen]),
-        vectors=old.vectors.joined(vectors[unseen]),
+        vectors=old.vectors.with_room_for(new.sums).joined(vectors[unseen]),
         known=old.known.joined(old.known.of(corpus.cleaned["key"], text_of_post)),
     )
-    if (found.of_text < 0).all():
+    if not n_new:
         return extended, Quotes.none()
-    n_new = found.of_text.max() + 1
-    new = Totals.of(found.of_text, n_new, corpus.texts.copies, centred, vectors)
     closeness = new.closeness(found.of_text, centred)
     quotes = rank_quotes(corpus, np.arange(len(centred)), found.of_text, closeness, found.exemplar)
     extended = replace(
@@ -72,6 +73,7 @@ def _new_subjects(
     subjects = unit_rows(old.subjects)
     old_fit = nearest_centres(own[unseen], subjects)[1]
     poor = unseen[old_fit < old.poor_fit]
+    poor = poor[:: len(poor) // SAMPLE_SIZE + 1]
     found = Clusters(np.full(len(own), -1), np.zeros(len(own), dtype=bool))
     if len(poor) < max(min_size, _FEWEST_TEXTS):
         return found
