@@ -2,23 +2,26 @@
 
     python benchmarks/fitted.py FILE
 
-Both are fitted on the same embeddings of 10,000 posts, and given those of 10,000 other texts.
-Each figure is the best of several calls, so that neither pays for compiling.
+Both are fitted on the same embeddings of 10,000 posts. New posts come with their embeddings, or
+else each tool runs its own encoder, with our cache off. Each figure is the best of several calls.
 """
 
 import argparse
+import os
 from timeit import repeat
 
-import polars as pl
 from bertopic import BERTopic
-from harness import hardware, markdown
+from harness import hardware
+from peers import encode
+from stored import publish
 
 from commtopic import CommunityTopic
-from commtopic.embedding.embed import embed
-from commtopic.embedding.encoders import ENGLISH_MODEL, choose_encoder
+from commtopic.embedding.encoders import ENGLISH_MODEL
 from commtopic.posts.corpus import Corpus
 
 _POSTS = 10_000
+# How many new posts, whether their embeddings are given, and how many calls.
+_CASES = [(_POSTS, True, 3), (1, True, 30), (1000, False, 2), (1, False, 30)]
 
 
 def best(work, times):
@@ -28,34 +31,37 @@ def best(work, times):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file")
-    corpus = Corpus(parser.parse_args().file)
-    posts = corpus.posts[corpus.texts.rows].with_columns(pl.Series("clean", corpus.texts.clean))
+    parser.add_argument("--update-docs", action="store_true")
+    options = parser.parse_args()
+    os.environ["COMMTOPIC_CACHE_MB"] = "0"
+    corpus = Corpus(options.file)
+    posts = corpus.posts[corpus.texts.rows].with_columns(corpus.texts.clean)
     posts = posts.sample(2 * _POSTS, shuffle=True, seed=0)
-    vectors = embed(posts["clean"].to_list(), choose_encoder(ENGLISH_MODEL, None, ours=True))
-    texts = posts["text"].to_list()
+    vectors, texts = encode(posts["clean"]), posts["text"].to_list()
 
     ours = CommunityTopic()
-    fitting = best(lambda: ours.fit(posts[:_POSTS], vectors[:_POSTS]), 2)
-    encoder = choose_encoder(ENGLISH_MODEL, None, ours=True)
-    embedding = best(lambda: encoder.encode(posts["clean"][:_POSTS].to_list()), 1)
-    theirs = BERTopic().fit(texts[:_POSTS], vectors[:_POSTS])
+    fitting = best(lambda: ours.fit(posts[:_POSTS]), 1)
+    theirs = BERTopic(embedding_model=ENGLISH_MODEL).fit(texts[:_POSTS], vectors[:_POSTS])
 
     rows = []
-    for n, times in ((_POSTS, 3), (1, 30)):
-        new = slice(_POSTS, _POSTS + n)
-        seconds = [
-            best(lambda model=model, new=new: model.transform(texts[new], vectors[new]), times)
-            for model in (ours, theirs)
-        ]
-        figures = {"commtopic, ms": 1000 * seconds[0], "BERTopic, ms": 1000 * seconds[1]}
-        rows.append({"Posts": n} | figures | {"Times as fast": seconds[1] / seconds[0]})
-    print(markdown(rows))
-    for threshold in (0.7, 0.3, 0.1):
-        seconds = best(lambda threshold=threshold: ours.merge_similar_topics(threshold), 3)
-        print(
-            f"Threshold {threshold}: {seconds / (embedding + fitting):.1%} of a fit of "
-            f"{embedding + fitting:.1f} s, and {seconds / fitting:.1%} of it without the embedding"
+    for n, given, times in _CASES:
+        new = texts[_POSTS : _POSTS + n], vectors[_POSTS : _POSTS + n] if given else None
+        seconds = [best(lambda m=m, new=new: m.transform(*new), times) for m in (ours, theirs)]
+        rows.append(
+            {
+                "Posts": f"{n:,}",
+                "Embeddings": "given" if given else "each tool's own",
+                "commtopic, ms": 1000 * seconds[0],
+                "BERTopic, ms": 1000 * seconds[1],
+                "Times as fast": f"{seconds[1] / seconds[0]:.1f}",
+            }
         )
+    thresholds = [
+        {"Threshold": f"{value}", "Share of the fit's time": f"{seconds / fitting:.1%}"}
+        for value in (0.7, 0.3, 0.1)
+        for seconds in [best(lambda value=value: ours.merge_similar_topics(value), 3)]
+    ]
+    publish({"transform": rows, "thresholds": thresholds}, options.update_docs, page="speed.md")
     print(hardware())
 
 

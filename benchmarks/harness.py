@@ -1,12 +1,15 @@
 """What the benchmarks share: running a job in a new process, and printing a table."""
 
 import json
+import logging
 import os
 import platform
 import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
+from contextlib import redirect_stdout
 from pathlib import Path
 
 FOUR_CORPORA = ("twitterchive", "sciconf", "sports", "stocknet")
@@ -45,6 +48,36 @@ def in_new_process(job, *, environment=None, **arguments):
             raise RuntimeError(f"{job.__name__}({arguments}) failed")
         megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
         return {"seconds": seconds, "megabytes": megabytes} | json.loads(result.read_text())
+
+
+def run_command(arguments):
+    """Run the `commtopic` command here, and return the seconds of each of its stages."""
+    from commtopic.cli import app
+    from commtopic.progress import log
+
+    stages = Counter()
+
+    def note(record):
+        if record.levelno == logging.DEBUG:
+            stages[record.args[0]] += record.args[1]
+        return record.levelno >= logging.WARNING
+
+    log.setLevel(logging.DEBUG)
+    log.addFilter(note)
+    with redirect_stdout(None):  # Its tables quote real posts.
+        app([*arguments, *["--quiet"] * (arguments[0] != "inspect")], standalone_mode=False)
+    return {"stages": stages}
+
+
+def stage_table(runs):
+    """The seconds of each stage in each of some named runs."""
+    apart = {}
+    for name, run in runs.items():
+        stages = apart[name] = Counter(run["stages"])
+        stages["Reducing dimensions"] -= stages["Finding neighbours"]  # One is inside the other.
+        stages["Imports and the rest"] = run["seconds"] - stages.total()
+    names = dict.fromkeys(stage for stages in apart.values() for stage in stages)
+    return [{"Stage": n} | {run: f"{s[n]:.1f}" for run, s in apart.items()} for n in names]
 
 
 def markdown(rows):

@@ -5,11 +5,12 @@ same stop words, a topic for every text, and the same recipe for topic vectors.
 """
 
 import numpy as np
+import polars as pl
 from sklearn.base import BaseEstimator
 from sklearn.feature_extraction.text import CountVectorizer
 
 from commtopic.arrays import grouping, look_up, numbered, row_dots, rows_at, unit_rows
-from commtopic.embedding.embed import embed
+from commtopic.embedding.embed import embeddings_of
 from commtopic.embedding.encoders import ENGLISH_MODEL, choose_encoder
 from commtopic.posts.corpus import Corpus
 from commtopic.posts.known import KnownTexts
@@ -18,7 +19,8 @@ from commtopic.topics.assignment import topic_probabilities
 
 
 def encode(texts, **_):
-    return embed(list(texts), choose_encoder(ENGLISH_MODEL, None, ours=True))
+    encoder = choose_encoder(ENGLISH_MODEL, None, ours=True)
+    return embeddings_of(pl.Series(list(texts)), encoder)(np.arange(len(texts)))
 
 
 def vectorizer():
@@ -43,7 +45,7 @@ class Peer(BaseEstimator):
 
     def fit(self, posts):
         corpus = Corpus(posts)
-        self.texts_, embeddings = corpus.texts.clean, encode(corpus.texts.clean)
+        self.texts_, embeddings = corpus.texts.clean.to_list(), encode(corpus.texts.clean)
         of_text, self.words_ = self.find_topics(self.texts_, embeddings)
         self.of_text_, self.mean_ = np.asarray(of_text), embeddings.mean(axis=0)
         centred = unit_rows(embeddings - self.mean_)
@@ -62,7 +64,7 @@ class Peer(BaseEstimator):
             known = look_up(self.of_text_, self.known_.find(texts["key"]))
             topics = np.where(known >= 0, known, topics)
         readable = (cleaned["key"] != "").to_numpy()
-        shares = topic_probabilities(centred, self.centroids_, topics)
+        shares = topic_probabilities(unit_rows(centred), self.centroids_, topics)
         return rows_at(shares, numbered(readable))
 
     def transform(self, posts):
