@@ -150,9 +150,7 @@ def tables(results):
         if not (row := results.get((variant, name))):
             return None
         return (
-            f"{row['tennis']:.0%}"
-            if name == "tennis"
-            else f"{row['nmi']:.3f} ({row['weight']:.1f})"
+            f"{row['tennis']:.0%}" if name in TENNIS else f"{row['nmi']:.3f} ({row['weight']:.1f})"
         )
 
     def fine(variant):

@@ -15,7 +15,7 @@ from sklearn.metrics.pairwise import cosine_similarity
 
 from commtopic.arrays import grouping, unit_rows
 from commtopic.embedding.regression import word_effects, word_features
-from commtopic.topics.assignment import topic_probabilities
+from commtopic.topics.assignment import Centres, topic_probabilities
 from commtopic.topics.clusters import find_clusters
 from commtopic.topics.ctfidf import c_tf_idf, topic_name
 from commtopic.topics.merging import merge_by_words, merge_to_count, ward_merges
@@ -132,6 +132,15 @@ def test_probabilities_peak_at_the_assigned_topic(seed):
     )
     assert np.array_equal(shares.argmax(axis=1)[topics >= 0], topics[topics >= 0])
     assert np.allclose(shares.sum(axis=1), topics >= 0)
+
+
+@pytest.mark.parametrize(("pooled_length", "expected"), [(0.5, [1, 0]), (2, [0, 0])])
+def test_a_cluster_held_together_by_words_takes_texts_that_plainly_have_them(
+    pooled_length, expected
+):
+    subjects, own = np.eye(3), np.array([[0, 1, 0], [0.5, 0.6, 0.5]])
+    pooled, sums = unit_rows(own + 1.5 * subjects[0]), subjects * pooled_length
+    assert Centres(subjects, 0.2).assign(pooled, own, sums, subjects).tolist() == expected
 
 
 def test_a_name_repeats_no_variant_of_a_word():

@@ -6,6 +6,8 @@ from sklearn.neighbors import NearestNeighbors
 
 from commtopic.arrays import Floats, Ints, unit_rows
 
+# The search grows faster than the posts do. This many give a standard error of 0.004 at most.
+_MOST_QUERIES = 20_000
 _MOST_CELLS = 2_000_000
 _TIED = 1e-13
 """Squared distances that differ by less than this differ only by rounding."""
@@ -19,6 +21,9 @@ def retrieval(
     Ties are the rule, since copies of a text have one vector. So the search is among distinct
     vectors, and the posts that tie for the last places are drawn by lot.
     """
+    if len(test) > _MOST_QUERIES:
+        drawn = np.random.default_rng(seed).choice(len(test), _MOST_QUERIES, replace=False)
+        test, test_labels = test[drawn], test_labels[drawn]
     k = min(k, len(train))
     points, point_of_post = np.unique(_on_sphere(train, 0), axis=0, return_inverse=True)
     n_labels = max(train_labels.max(), test_labels.max()) + 1
@@ -50,7 +55,7 @@ def _tally_neighbours(
 ) -> Ints:
     """For each query, four counts: the posts nearer than its `k`th and the hits among them,
     then the posts as near as its `k`th and the hits among those."""
-    index = NearestNeighbors().fit(points)
+    index = NearestNeighbors(n_jobs=-1).fit(points)
     sizes = posts_at.sum(axis=1)
     tallies = np.zeros((len(queries), 4), dtype=np.int64)
     unsettled = np.ones(len(queries), dtype=bool)

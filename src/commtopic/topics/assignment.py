@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
-from commtopic.arrays import Floats, Ints, grouping, unit_rows
+from commtopic.arrays import Floats, Ints, grouping, row_dots, unit_rows
 from commtopic.batches.slicing import vector_batches
 
 # A text whose cosine to every centre is below this is about something else.
 _NEAR = 0.2
 # How near is near depends on the encoder, so the bar never shuts out more of the posts than this.
 _MOST_LEFT_OUT = 0.03
+_PLAINLY_NEARER = 0.25
 _TEMPERATURE = 0.1
 
 
@@ -23,10 +24,21 @@ class Centres:
     floor: float
     """The least cosine to a centre at which a text belongs to it."""
 
-    def assign(self, vectors: Floats) -> Ints:
-        """Each vector's nearest cluster, or -1 where none is near."""
+    def assign(self, vectors: Floats, centred: Floats, sums: Floats, subjects: Floats) -> Ints:
+        """Each pooled vector's nearest cluster, or -1 where none is near.
+
+        A subject that every community posts on has no context to draw its texts: the sum of their
+        own embeddings is longer than that of their pooled vectors. Such a cluster takes any text
+        whose own `centred` embedding is plainly nearer to it.
+        """
         nearest, cosines = nearest_centres(vectors, self.vectors)
-        return np.where(cosines >= self.floor, nearest, -1)
+        clusters = np.where(cosines >= self.floor, nearest, -1)
+        held_by_words = row_dots(subjects, subjects) > row_dots(sums, sums)
+        if held_by_words.any():
+            own = unit_rows(centred).astype(np.float64) @ unit_rows(subjects).T
+            by_words, lead = own.argmax(axis=1), own.max(axis=1) - own[np.arange(len(own)), nearest]
+            return np.where(held_by_words[by_words] & (lead > _PLAINLY_NEARER), by_words, clusters)
+        return clusters
 
 
 def find_centres(vectors: Floats, clusters: Ints, copies: Ints) -> Centres:

@@ -80,7 +80,10 @@ class Clustering:
 
     def assign(self, centred: Floats, vectors: Floats) -> Ints:
         """New texts' clusters, from their own centred embeddings and their pooled vectors."""
-        clusters, n_fitted = self.centres.assign(vectors), len(self.centres.vectors)
+        n_fitted = len(self.centres.vectors)
+        clusters = self.centres.assign(
+            vectors, centred, self.sums[:n_fitted], self.subjects[:n_fitted]
+        )
         if len(self.subjects) == n_fitted:
             return clusters
         # The context was frozen before an appended subject arose, so only the words can find it.
@@ -108,7 +111,11 @@ def gather_clusters(
     of_text[sample] = cores.of_text
     kept = Compact.zeros(len(texts), centres.vectors)
     batches = vector_batches(len(texts))
-    gather = partial(_gather_batch, centres, Compact(kept.coordinates[:0], kept.axes))
+    parts = vector_batches(len(sample))
+    of_cores = Totals.none(*centres.vectors.shape)
+    for batch in (sample[part] for part in parts):
+        of_cores += Totals.of(of_text[batch], n_clusters, texts.copies[batch], *pooled.both(batch))
+    gather = partial(_gather_batch, centres, of_cores, Compact(kept.coordinates[:0], kept.axes))
     given = ((of_text[b], texts.copies[b], *pooled.both(b)) for b in batches)
     totals = Totals.none(*centres.vectors.shape)
     with stage("Assigning", total=len(batches)) as advance:
@@ -120,10 +127,7 @@ def gather_clusters(
             advance(1)
 
     closeness = np.concatenate(
-        [
-            totals.closeness(of_text[sample[part]], pooled.centred(sample[part]))
-            for part in vector_batches(len(sample))
-        ]
+        [totals.closeness(of_text[sample[p]], pooled.centred(sample[p])) for p in parts]
     )
     clustering = Clustering(
         text_of_post=texts.of_post,
@@ -141,10 +145,12 @@ def gather_clusters(
 
 
 def _gather_batch(
-    centres: Centres, form: Compact, batch: tuple[Ints, Ints, Floats, Floats]
+    centres: Centres, of_cores: Totals, form: Compact, batch: tuple[Ints, Ints, Floats, Floats]
 ) -> tuple[Ints, Floats, Totals]:
     cores, copies, centred, vectors = batch
-    clusters = cores.copy()
-    clusters[cores < 0] = centres.assign(vectors[cores < 0])
+    clusters, loose = cores.copy(), cores < 0
+    clusters[loose] = centres.assign(
+        vectors[loose], centred[loose], of_cores.sums, of_cores.subjects
+    )
     totals = Totals.of(clusters, len(centres.vectors), copies, centred, vectors)
     return clusters, form.narrowed(vectors).astype(np.float16), totals
