@@ -70,3 +70,8 @@ def averaging(matrix: sparse.csr_array, prior: float = 0) -> sparse.csr_array:
 def row_dots(one: Floats, other: Floats) -> Floats:
     """The dot product of each row of one array with the same row of the other."""
     return np.einsum("ij,ij->i", one, other)
+
+
+def drawn_by_lot(weights: Floats | Ints, seed: int) -> Ints:
+    """Every item, in the order of a draw in which its chance is in proportion to its weight."""
+    return np.argsort(np.random.default_rng(seed).exponential(size=len(weights)) / weights)

@@ -121,16 +121,10 @@ def _models(
         elif pooling:
             raise CommtopicError(f"--model is {option!r}, but stock BERTopic has no pooling")
         else:
-            models.append(_stock_bertopic(embedding_model))
+            from bertopic import BERTopic
+
+            models.append(BERTopic(embedding_model=embedding_model))
     return models
-
-
-def _stock_bertopic(embedding_model: str | None) -> Any:
-    try:
-        from bertopic import BERTopic
-    except ImportError:
-        raise CommtopicError("--model bertopic needs BERTopic; run pip install bertopic") from None
-    return BERTopic(embedding_model=embedding_model)
 
 
 def _read_by_file(files: Files, *selection: Any) -> "pl.DataFrame":

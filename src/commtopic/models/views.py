@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from commtopic.arrays import Floats, Ints, group_sizes, unit_rows
+from commtopic.arrays import Floats, Ints, drawn_by_lot, group_sizes, unit_rows
 from commtopic.errors import CommtopicError, require_count
 from commtopic.models.base import TopicModel
 from commtopic.models.community import CommunityTopic
@@ -90,9 +90,9 @@ class View(ABC):
     def sample(self) -> Sample:
         """Texts are drawn by their number of copies, so the dots are about equally dense."""
         texts = self.corpus.texts
-        placed = self.of_post[texts.rows] >= 0
-        luck = np.random.default_rng(0).exponential(size=len(texts)) / texts.copies
-        rows = texts.rows[placed][np.argsort(luck[placed])[:_POSTS_ON_THE_MAP]]
+        drawn = texts.rows[drawn_by_lot(texts.copies, seed=0)]
+        placed = self.of_post[drawn] >= 0
+        rows = drawn[placed][:_POSTS_ON_THE_MAP]
         topics = self.of_post[rows]
         spots = spread_posts(self._post_vectors(rows), topics, self.outline.circles)
         return Sample(rows.tolist(), topics.tolist(), spots.round(3).tolist(), int(placed.sum()))

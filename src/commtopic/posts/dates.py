@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import polars as pl
 from dateutil import parser
 
-from commtopic.posts.ids import time_in_id
+from commtopic.posts.ids import HOURS_OF_DOUBT, time_in_id
 from commtopic.posts.schema import SCHEMA
 from commtopic.progress import log
 
@@ -74,7 +74,7 @@ def _parse_day_and_month(cells: pl.Series, ids: pl.Series) -> pl.Series | None:
         return day_first  # Nobody puts the month first between dots.
     known = pl.select(time_in_id(pl.lit(ids))).to_series()
     scores = [
-        (times.count(), ((times - known).dt.total_hours().abs() < 36).sum())
+        (times.count(), ((times - known).dt.total_hours().abs() < HOURS_OF_DOUBT).sum())
         for times in (day_first, month_first)
     ]
     return None if scores[0] == scores[1] else day_first if scores[0] > scores[1] else month_first

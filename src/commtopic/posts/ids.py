@@ -3,6 +3,8 @@
 import polars as pl
 
 _TWITTER_EPOCH_MS = 1_288_834_974_657
+# A file's dates may be in a time zone that it does not name, and so this far from its ids'.
+HOURS_OF_DOUBT = 36
 
 
 def exact_ids(cells: pl.Series) -> pl.Series:

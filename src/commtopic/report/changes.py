@@ -8,13 +8,12 @@ import numpy as np
 
 from commtopic.arrays import Ints
 from commtopic.report.timeline import Timeline, period_starts
-from commtopic.topics.trends import count_texts, trend_of
+from commtopic.topics.trends import LEAST_RATIO, count_texts, trend_of
 
 TRENDS = ("new", "rising", "fading")
 # The shares of a quieter day or week say nothing, so it is passed over.
 _FEWEST_TEXTS = 30
 _MOST_DAYS = 21
-_LEAST_RATIO = 1.5
 
 
 @dataclass(frozen=True)
@@ -88,7 +87,7 @@ def find_changes(timeline: Timeline, topics: Ints, text_of_post: Ints) -> Change
 def _trends(before: Ints, now: Ints) -> list[str]:
     """A topic's own number must move with its share, or another's burst would make it fade."""
     trends = np.array(trend_of(before, now))
-    moved = np.where(trends == "fading", before >= _LEAST_RATIO * now, now >= _LEAST_RATIO * before)
+    moved = np.where(trends == "fading", before >= LEAST_RATIO * now, now >= LEAST_RATIO * before)
     return np.where(moved, trends, "steady").tolist()
 
 

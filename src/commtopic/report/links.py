@@ -4,12 +4,10 @@ from datetime import UTC, datetime
 
 import polars as pl
 
-from commtopic.posts.ids import time_in_id
+from commtopic.posts.ids import HOURS_OF_DOUBT, time_in_id
 
 _BLUESKY = r"^at://(did:[a-z]+:[A-Za-z0-9.-]+)/app\.bsky\.feed\.post/([A-Za-z0-9]+)$"
 _FIRST_ID_WITH_A_TIME = datetime(2010, 11, 5, tzinfo=UTC)
-# A file's dates may be in a time zone that it does not name.
-_HOURS_OF_DOUBT = 36
 
 
 def link_to(ids: pl.Expr) -> pl.Expr:
@@ -26,7 +24,7 @@ def _is_a_tweet() -> pl.Expr:
     """Row numbers and Mastodon's ids are numbers too, and would lead to a stranger's tweet."""
     own_id, date = pl.col("id"), pl.col("created_at")
     made = time_in_id(own_id)
-    dated_alike = ((made - date).dt.total_hours().abs() < _HOURS_OF_DOUBT).fill_null(True)
+    dated_alike = ((made - date).dt.total_hours().abs() < HOURS_OF_DOUBT).fill_null(True)
     early = (date < _FIRST_ID_WITH_A_TIME) & own_id.str.contains(r"^[0-9]{8,11}$")
     names_a_server = pl.col("author").str.contains(r"@").fill_null(False)
     return ~names_a_server & (made.is_not_null() & dated_alike | early)

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from commtopic.arrays import Ints, group_sizes
+from commtopic.arrays import Ints, drawn_by_lot, group_sizes
 from commtopic.pooling.communities import community_of
 from commtopic.posts.corpus import Corpus
 from commtopic.progress import log
@@ -21,8 +21,7 @@ def choose_sample(corpus: Corpus, communities: pl.DataFrame, size: int, seed: in
         return np.arange(len(texts))
     log.info(f"Finding topics on a sample of {size:,} texts; the others are then assigned")
     # As in a topic's centre, a text weighs the root of its copies.
-    luck = np.random.default_rng(seed).exponential(size=len(texts)) / np.sqrt(texts.copies)
-    lucky = np.argsort(luck)
+    lucky = drawn_by_lot(np.sqrt(texts.copies), seed)
     community = community_of(corpus.cleaned["writer"].gather(texts.rows), communities)[lucky]
     large = np.flatnonzero(group_sizes(community) >= _QUOTA)
     quota = min(_QUOTA, _MOST_FOR_QUOTAS * size // max(len(large), 1))

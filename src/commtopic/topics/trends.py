@@ -13,7 +13,7 @@ from commtopic.topics.ctfidf import c_tf_idf, top_words
 
 _WORDS_SHOWN = 5
 # A change is claimed only when it is both large and far beyond chance, as many topics are tested.
-_LEAST_RATIO = 1.5
+LEAST_RATIO = 1.5
 _LEAST_Z = 3
 _FEWEST_TEXTS = 10
 
@@ -80,7 +80,7 @@ def trend_of(before: Ints, now: Ints) -> list[str]:
     old, new, both = before / n_before, now / n_now, (before + now) / (n_before + n_now)
     chance = np.sqrt(both * (1 - both) * (1 / n_before + 1 / n_now))
     clear = (abs(new - old) > _LEAST_Z * chance) & (np.maximum(before, now) >= _FEWEST_TEXTS)
-    cases = [before == 0, new >= _LEAST_RATIO * old, old >= _LEAST_RATIO * new]
+    cases = [before == 0, new >= LEAST_RATIO * old, old >= LEAST_RATIO * new]
     return np.select(
         [clear & case for case in cases], ["new", "rising", "fading"], "steady"
     ).tolist()
