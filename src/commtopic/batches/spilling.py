@@ -45,7 +45,11 @@ def spilled_rows(parts: Iterator[Floats], n_rows: int) -> Floats:
     """The parts, one below another: in memory if their `n_rows` are within the limit."""
     first = next(parts)
     if n_rows * first[:1].nbytes <= MOST_BYTES_IN_MEMORY:
-        return np.concatenate([first, *parts])
+        rows, filled = np.empty((n_rows, first.shape[1]), first.dtype), 0
+        for part in chain([first], parts):
+            rows[filled : filled + len(part)] = part
+            filled += len(part)
+        return rows
     with _nameless_file() as file:
         for part in chain([first], parts):
             with _disk_errors_explained():

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from commtopic.batches.memory import trim_heap
 from commtopic.cli.output import OutputFolder
 from commtopic.cli.reading import Columns, Files, Since, Until, Where, read_files
 from commtopic.errors import CommtopicError, require_choice
@@ -144,6 +145,7 @@ def _run(
 
     model.fit(posts)
     if output:
+        trim_heap()
         with stage("Writing"), output.writing() as folder:
             write_fit(model, posts, folder)
             write_report(model, folder, title, time_zone)

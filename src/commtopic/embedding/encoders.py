@@ -131,6 +131,11 @@ def _by_name(name: str, device: str, ours: bool) -> Encoder:
     return TransformerEncoder(name, device)
 
 
+def forget_encoders() -> None:
+    """Let go of the models that were loaded by name."""
+    _by_name.cache_clear()
+
+
 def resolve_device(device: str | None) -> str:
     """The torch device to use: the one asked for, which must exist, or else the best there is."""
     if device == "cpu" or (device is None and not _may_have_a_gpu()):

@@ -13,6 +13,7 @@ import polars as pl
 from scipy import sparse
 
 from commtopic.arrays import Floats, Ints, group_sizes, grouping, look_up, rows_at, unit_rows
+from commtopic.batches.memory import trim_heap
 from commtopic.batches.running import running_on
 from commtopic.batches.slicing import vector_batches
 from commtopic.embedding.checkpoints import resumable
@@ -346,6 +347,7 @@ class CommunityTopic(TopicModel):
 
     def _cluster(self, vectors: Floats, corpus: Corpus, sample: Ints) -> tuple[Clusters, Centres]:
         seed = self.random_state
+        trim_heap()
         layout, self.umap_model_ = lay_out(vectors, self.umap_model, self.device, seed)
         min_size = min_size_in_sample(self.min_topic_size, len(corpus.texts), len(sample))
         cores, self.hdbscan_model_ = find_clusters(layout, min_size, self.hdbscan_model, seed)

@@ -7,13 +7,17 @@ import numpy as np
 import polars as pl
 
 from commtopic.arrays import Floats, Ints, grouping, unit_rows
+from commtopic.batches.memory import trim_heap
 from commtopic.batches.slicing import vector_batches
 from commtopic.embedding.embed import Embeddings, checked_embeddings, embed_distinct, embeddings_of
-from commtopic.embedding.encoders import Encoder, choose_encoder, is_our_model
+from commtopic.embedding.encoders import Encoder, choose_encoder, forget_encoders, is_our_model
 from commtopic.embedding.estimating import estimate_embeddings
 from commtopic.errors import CommtopicError
 from commtopic.posts.corpus import Corpus
 from commtopic.posts.words import WordCounts
+
+# From here on, loading the encoder again is nothing beside the fit, and its memory is wanted.
+_TEXTS_WORTH_A_RELOAD = 10_000
 
 
 @dataclass(frozen=True)
@@ -37,11 +41,14 @@ class Embedder:
 
     def for_fit(self, corpus: Corpus, given: Any, sample: Ints, words: WordCounts) -> Embeddings:
         """As `of_texts`, but our own encoder on a CPU reads little more than the sample."""
-        if self.default and len(sample) < len(corpus.texts):
-            encoder = self._encoder()
-            if not encoder.on_gpu:
-                return estimate_embeddings(corpus.texts.clean, words.counts, sample, encoder)
-        return self.of_texts(corpus, given)
+        if self.default and len(sample) < len(corpus.texts) and not self._encoder().on_gpu:
+            own = estimate_embeddings(corpus.texts.clean, words.counts, sample, self._encoder())
+        else:
+            own = self.of_texts(corpus, given)
+        if len(sample) >= _TEXTS_WORTH_A_RELOAD:
+            forget_encoders()
+            trim_heap()
+        return own
 
     def of_texts(self, corpus: Corpus, given: Any) -> Embeddings:
         """The vectors of the distinct texts. Given ones are averaged over a text's copies."""
