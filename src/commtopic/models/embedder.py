@@ -41,10 +41,7 @@ class Embedder:
 
     def for_fit(self, corpus: Corpus, given: Any, sample: Ints, words: WordCounts) -> Embeddings:
         """As `of_texts`, but our own encoder on a CPU reads little more than the sample."""
-        if self.default and len(sample) < len(corpus.texts) and not self._encoder().on_gpu:
-            own = estimate_embeddings(corpus.texts.clean, words.counts, sample, self._encoder())
-        else:
-            own = self.of_texts(corpus, given)
+        own = self._estimated(corpus, sample, words) or self.of_texts(corpus, given)
         if len(sample) >= _TEXTS_WORTH_A_RELOAD:
             forget_encoders()
             trim_heap()
@@ -79,6 +76,13 @@ class Embedder:
         if texts.is_empty():
             return lambda _: np.zeros((0, self.dimensions or 0), dtype=np.float32)
         return self._checked(embeddings_of(texts, self._encoder()))
+
+    def _estimated(self, corpus: Corpus, sample: Ints, words: WordCounts) -> Embeddings | None:
+        if not self.default or len(sample) == len(corpus.texts):
+            return None
+        if (encoder := self._encoder()).on_gpu:
+            return None
+        return estimate_embeddings(corpus.texts.clean, words.counts, sample, encoder)
 
     def _encoder(self) -> Encoder:
         if self.source is None:

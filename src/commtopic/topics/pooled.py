@@ -55,7 +55,8 @@ class Pooled:
             vectors = Compact.zeros(len(corpus.texts), centred)
             for texts in vector_batches(len(corpus.texts)):
                 vectors[texts] = self.centred(texts)
-            threads = self_reply_threads(corpus)[: None if is_social else 0]
+            no_threads = sparse.csr_array((0, len(corpus.texts)), dtype=np.float32)
+            threads = self_reply_threads(corpus) if is_social else no_threads
             self._threads, self._thread_means = threads.T.tocsr(), vectors.mixed(averaging(threads))
             if is_social:
                 around = social_surroundings(corpus, vectors, communities)
