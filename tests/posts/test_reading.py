@@ -39,16 +39,6 @@ def as_json_lines(*texts):
     return "".join(json.dumps({"text": text}, ensure_ascii=False) + "\n" for text in texts)
 
 
-@pytest.fixture
-def save(tmp_path):
-    def write(content, name="posts.csv"):
-        path = tmp_path / name
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return path
-
-    return write
-
-
 SAVED_OTHERWISE = {
     "semicolons": as_csv(delimiter=";"),
     "tabs": as_csv(delimiter="\t"),
@@ -136,7 +126,22 @@ def test_repeated_ids_are_dropped_and_counted(save, caplog):
 
 def test_row_numbers_in_two_files_are_not_repeats(save):
     paths = save("id,text\n1,a\n2,b\n2,b again\n"), save("id,text\n1,c\n2,b\n", "more.csv")
-    assert read_table(paths)["text"].to_list() == ["a", "b", "c"]
+    assert read_table(paths)["text"].to_list() == ["a", "b", "b again", "c"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["None", "NA", "Left", "", "-", "null"], ["None", "NA", "Left", None, "-", "null"]),
+        (["None", "None"], ["None", "None"]),
+        (["1.1", "1.10", "2"], ["1.1", "1.10", "2"]),
+        (["1", "NA", ""], [1, None, None]),
+        (["1", "1.0", "2.5", "nan"], [1.0, 1.0, 2.5, None]),
+    ],
+)
+def test_a_label_stays_as_written_and_numbers_can_have_gaps(cells, values, save):
+    path = save(as_csv([("text", "label"), *(("a", cell) for cell in cells)]))
+    assert read_table(path)["label"].to_list() == values
 
 
 def test_our_own_output_reads_back_unchanged(tmp_path):
@@ -237,6 +242,8 @@ BAD_FILES = [
     ("deep.json", '[{"a":' * 100_000 + "1" + "}]" * 100_000, "line 1 is nested"),
     ("wide.csv", "text" + ",a" * limits.COLUMN_LIMIT + "\na\n", "limit is 2,000 columns"),
     ("long.txt", "a" * (limits.TEXT_LIMIT + 1), "post 1 is over the limit"),
+    ("blank.gz", gzip.compress(b"\n" * (limits.BLANK_LIMIT + 1)), "blank space is over the limit"),
+    ("blank.json", "[" + "\n" * limits.BLANK_LIMIT + "]", "blank space is over the limit"),
     ("huge.gz", gzip.compress(b"a" * (limits.RECORD_LIMIT + 1), 1), "line 1 is over the limit"),
 ]
 

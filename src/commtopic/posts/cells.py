@@ -47,6 +47,12 @@ class FieldReader:
     def ids(self, field: str) -> pl.Series:
         return self._first_of(exact_ids(_present(column)) for column in self._columns(field))
 
+    def id_lists(self, field: str) -> pl.Series:
+        """Lists of numeric ids, which a sheet spells out."""
+        return self._first_of(
+            column if column.dtype == _NAMES else _digits(column) for column in self._columns(field)
+        )
+
     def account_ids(self, field: str) -> pl.Series:
         """In lower case, as some tables put a handle here."""
         return self.ids(field).str.to_lowercase()
@@ -86,6 +92,11 @@ class FieldReader:
 def _present(column: pl.Series) -> pl.Series:
     cells = as_strings(column).str.strip_chars()
     return cells.set(cells.is_in(MISSING), None)
+
+
+def _digits(column: pl.Series) -> pl.Series:
+    cells = _present(column)
+    return cells.set(cells == "[]", None).str.extract_all(r"\d+")
 
 
 def _name(column: pl.Series) -> pl.Series:

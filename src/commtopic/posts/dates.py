@@ -1,7 +1,8 @@
 """Read the times of posts, however they are spelt. A time with no zone is UTC."""
 
+import re
 import warnings
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import polars as pl
 from dateutil import parser
@@ -22,7 +23,11 @@ _FORMATS = (
 _ZONES = {"UTC": 0, "GMT": 0, "PST": -8, "PDT": -7, "MST": -7, "MDT": -6, "CDT": -5, "EST": -5}
 _ZONES |= {"EDT": -4, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "AEST": 10, "AEDT": 11}
 _OFFSETS = {f" {name}": f" {hours:+03}00" for name, hours in _ZONES.items()}
-_YEAR_LAST = r"^(\d\d?)[/.-](\d\d?)[/.-](\d{4})\b"
+# Three numbers that do not start with a full year, after at most a weekday or a time of day.
+_NUMERIC_DATE = (
+    r"^(?<before>(?:\D|\d\d?:\d\d(?::\d\d)?)*?)"
+    r"(?<a>\d\d?)(?<separator>[/.-]) ?(?<b>\d\d?)[/.-] ?(?<c>\d{4}|\d\d?)(?:[T_]|\b)(?<after>.*)"
+)
 _SPREADSHEET_DAYS_TO_1970 = 25_569
 
 
@@ -32,19 +37,20 @@ def parse_times(cells: pl.Series, ids: pl.Series, name: str) -> pl.Series:
         return pl.Series(dtype=_TIME).extend_constant(None, len(cells))
     if cells.dtype != pl.String:
         return cells.cast(_TIME)
-    cells = cells.str.replace(r"^(\d\d?[/.-]\d\d?[/.-])(\d\d)\b", "${1}20${2}")
-    if not cells.str.contains(_YEAR_LAST).any():
+    is_numeric = cells.str.contains(_NUMERIC_DATE).fill_null(False)
+    if not is_numeric.any():
         times = _parse(cells)
-    elif (settled := _parse_day_and_month(cells, ids)) is not None:
-        times = settled
+    elif (spelt_out := _in_iso_order(cells, ids)) is not None:
+        times = _parse(spelt_out.zip_with(is_numeric, cells))
     else:
+        example = cells.filter(is_numeric)[0][:40]
+        orders = "" if re.search(r"[/.-] ?\d{4}", example) else "year first, "
         log.warning(
-            "%s: the date %r could be day first or month first, so such dates are not used; "
+            "%s: the date %r could be %sday first or month first, so such dates are not used; "
             "write them as 2024-01-31",
-            name,
-            cells.filter(cells.str.contains(_YEAR_LAST))[0],
+            *(name, example, orders),
         )
-        cells = cells.set(cells.str.contains(_YEAR_LAST), None)
+        cells = cells.set(is_numeric, None)
         times = _parse(cells)
     # A Bluesky post's time is whatever its author's program says, even the year 0.
     times = times.set(~times.dt.year().is_between(1970, 2200), None)
@@ -66,18 +72,51 @@ def at_time_of_day(days: pl.Series, clock: pl.Series, offset: pl.Series) -> pl.S
     return times - (minutes * 60e6).cast(pl.Int64, strict=False).cast(pl.Duration("us"))
 
 
-def _parse_day_and_month(cells: pl.Series, ids: pl.Series) -> pl.Series | None:
-    """Read both ways, and keep the way that gives more dates or agrees better with the ids."""
-    day_first = _parse(cells.str.replace(_YEAR_LAST, "$3-$2-$1"))
-    month_first = _parse(cells.str.replace(_YEAR_LAST, "$3-$1-$2"))
-    if day_first.equals(month_first) or cells.str.contains(r"^\d+\.\d+\.").all():
-        return day_first  # Nobody puts the month first between dots.
-    known = pl.select(time_in_id(pl.lit(ids))).to_series()
-    scores = [
-        (times.count(), ((times - known).dt.total_hours().abs() < HOURS_OF_DOUBT).sum())
-        for times in (day_first, month_first)
-    ]
-    return None if scores[0] == scores[1] else day_first if scores[0] > scores[1] else month_first
+def _in_iso_order(cells: pl.Series, ids: pl.Series) -> pl.Series | None:
+    """The numeric dates with the year first, or None if the column does not settle their order."""
+    parts = cells.str.extract_groups(_NUMERIC_DATE).struct.unnest()
+    day_first, month_first, year_first = (_days(parts, *order) for order in ("cba", "cab", "abc"))
+    id_times = pl.select(time_in_id(pl.lit(ids))).to_series()
+    separators = set(parts["separator"].drop_nulls().unique())
+
+    def agreeing(days: pl.Series) -> int:
+        noon = days.cast(_TIME) + timedelta(hours=12)
+        return int(((noon - id_times).dt.total_hours().abs() < HOURS_OF_DOUBT).sum())
+
+    by_day, by_month = ((days.count(), agreeing(days)) for days in (day_first, month_first))
+    # Nobody puts the month first between dots.
+    is_dotted = separators == {"."}
+    year_last = day_first if is_dotted or by_day >= by_month else month_first
+    # Each is above zero if it speaks for the year first. The first that is not zero decides.
+    evidence = (
+        -int(not year_first.count()),
+        agreeing(year_first) - agreeing(year_last),
+        # One mistyped day must not turn the whole column around.
+        int((year_first.count() - year_last.count()) / (parts["a"].count() / 10)),
+        # Days that are taken for years spread a month's posts over decades.
+        int((_count_years(year_last) - _count_years(year_first)) / 2),
+        # Spreadsheets write a short year last, between slashes or dots.
+        -int("-" not in separators or year_first.equals(year_last)),
+    )
+    verdict = next(filter(None, evidence), 0)
+    is_tied = by_day == by_month and not (is_dotted or day_first.equals(month_first))
+    if verdict == 0 or (verdict < 0 and is_tied):
+        return None
+    days = year_first if verdict > 0 else year_last
+    rest = (parts["before"] + " " + parts["after"]).str.strip_chars(" ,-")
+    return (days.dt.to_string("%F ") + rest).str.strip_chars()
+
+
+def _days(parts: pl.DataFrame, year: str, month: str, day: str) -> pl.Series:
+    """The dates that the parts make in this order, or null where they make none."""
+    digits = pl.col(year).str.len_bytes()
+    full_year = pl.when(digits == 4).then(year).when(digits == 2).then("20" + pl.col(year))
+    spelt = pl.concat_str(full_year, month, day, separator="-")
+    return parts.select(spelt.str.to_date("%F", strict=False)).to_series()
+
+
+def _count_years(days: pl.Series) -> int:
+    return days.drop_nulls().dt.year().n_unique()
 
 
 def _parse(cells: pl.Series) -> pl.Series:

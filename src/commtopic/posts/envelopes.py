@@ -5,12 +5,28 @@ from typing import Any
 
 from commtopic.errors import CommtopicError
 from commtopic.posts.layouts import ARCHIVE, BLUESKY, JETSTREAM, PAGES, ZEESCHUIMER
-from commtopic.posts.schema import LAYOUT
+from commtopic.posts.mastodon import full_account
+from commtopic.posts.schema import EDITED_AT, EVENT_TIME, IS_GONE, LAYOUT, NOTICE, NOTICE_ID
 
 Record = dict[str, Any]
 
-_LISTS_OF_POSTS = ("statuses", "feed", "posts", "tweets", "results", "items", "records")
+LISTS_OF_POSTS = ("statuses", "feed", "posts", "tweets", "results", "items", "records")
 _FEED_COLLECTIONS = ("app.bsky.feed.post", "app.bsky.feed.repost")
+
+# X's notices: what each is about, and whether that is then gone. Most can be undone.
+_X_NOTICES = {
+    "delete": ("post deleted", True),
+    "drop": ("post dropped", True),
+    "undrop": ("post dropped", False),
+    "user_delete": ("account deleted", True),
+    "user_undelete": ("account deleted", False),
+    "user_protect": ("account protected", True),
+    "user_unprotect": ("account protected", False),
+    "user_suspend": ("account suspended", True),
+    "user_unsuspend": ("account suspended", False),
+}
+# A Bluesky account that is inactive for these reasons has withdrawn nothing.
+_HOSTING_FAULTS = ("desynchronized", "throttled")
 
 # The keys that show a record to be an envelope of one post.
 ENVELOPE_KEYS = (
@@ -22,6 +38,7 @@ ENVELOPE_KEYS = (
     "includes",
     "source_platform",
     "commit",
+    "delete",
 )
 
 
@@ -46,8 +63,10 @@ def unwrap(value: Any) -> Iterator[Record]:
         yield _from_jetstream(value)
     elif "in_reply_to_account_id" in value:
         mentioned = _by_id(value.get("mentions")).get(str(value["in_reply_to_account_id"]))
-        yield {**value, "in_reply_to_acct": _dig(mentioned, "acct")}
-    elif key := next((key for key in _LISTS_OF_POSTS if isinstance(value.get(key), list)), None):
+        yield {**value, "in_reply_to_acct": mentioned and full_account(mentioned)}
+    elif notice := _from_x_notice(value):
+        yield notice
+    elif key := next((key for key in LISTS_OF_POSTS if isinstance(value.get(key), list)), None):
         yield from unwrap(value[key])
     elif value and all(isinstance(column, dict) and "0" in column for column in value.values()):
         # pandas saves JSON column by column, unless told otherwise.
@@ -103,6 +122,7 @@ def _from_web_tweet(result: Any) -> Record:
     return {
         "id_str": result.get("rest_id"),
         **tweet,
+        "edit_control": result.get("edit_control"),
         "user": {"screen_name": next(filter(None, names), None)},
         "extended_tweet": {"full_text": _dig(note, "text"), "entities": _dig(note, "entity_set")},
         "retweeted_status": _from_web_tweet(_dig(tweet, "retweeted_status_result", "result")),
@@ -128,18 +148,42 @@ def _from_feed(item: Record) -> Record:
 
 
 def _from_jetstream(event: Record) -> Record:
-    commit = event.get("commit")
-    collection = _dig(commit, "collection")
-    if _dig(commit, "operation") != "create" or collection not in _FEED_COLLECTIONS:
+    commit, time = event.get("commit"), event.get("time_us")
+    active = _dig(event, "account", "active")
+    if isinstance(active, bool):
+        is_gone = not active and _dig(event, "account", "status") not in _HOSTING_FAULTS
+        return _notice("account inactive", event["did"], is_gone, time) | {LAYOUT: JETSTREAM.name}
+    collection, operation = _dig(commit, "collection"), _dig(commit, "operation")
+    if collection not in _FEED_COLLECTIONS:
         return {}
-    return {
-        "uri": f"at://{event['did']}/{collection}/{_dig(commit, 'rkey')}",
+    uri = f"at://{event['did']}/{collection}/{_dig(commit, 'rkey')}"
+    if operation == "delete":
+        return _notice("post deleted", uri, True, time) | {LAYOUT: JETSTREAM.name}
+    post = {
+        "uri": uri,
         "author": {"did": event["did"]},
         "record": _dig(commit, "record"),
         "repost_of": _dig(commit, "record", "subject"),
         "text": None,  # A stream of nothing but reposts has no text of its own.
+        EVENT_TIME: time and str(time),
         LAYOUT: JETSTREAM.name,
     }
+    return post | {EDITED_AT: post[EVENT_TIME]} if operation == "update" else post
+
+
+def _from_x_notice(record: Record) -> Record | None:
+    """A notice of API v1.1's streams, or of the compliance streams."""
+    for key in _X_NOTICES.keys() & record.keys():
+        notice, (kind, is_gone) = record[key], _X_NOTICES[key]
+        about = _dig(notice, "status") or _dig(notice, "tweet") or _dig(notice, "user") or notice
+        if id_ := _dig(about, "id_str") or _dig(about, "id"):
+            return _notice(kind, id_, is_gone, notice.get("timestamp_ms") or notice.get("event_at"))
+    return None
+
+
+def _notice(kind: str, id_: Any, is_gone: bool, time: Any) -> Record:
+    notes = {NOTICE: kind, NOTICE_ID: str(id_), IS_GONE: is_gone, EVENT_TIME: time and str(time)}
+    return {"text": None, **notes}  # A file may hold nothing but notices.
 
 
 def _dig(value: Any, *keys: str) -> Any:

@@ -66,6 +66,11 @@ FIELDS = {
         reply_to_user_id""",
     "is_retweet": "is_retweet, is_repost, tweet_type, retweeted_tweet",
     "is_reply": "is_reply",
+    "edit_ids": """edit_history_tweet_ids edit_history.edit_tweet_ids
+        edit_info.edit.edit_control_initial.edit_tweet_ids edit_info.initial.edit_tweet_ids
+        ext_edit_control.edit.edit_control_initial.edit_tweet_ids
+        ext_edit_control.initial.edit_tweet_ids
+        edit_control.edit_control_initial.edit_tweet_ids edit_control.edit_tweet_ids""",
     "link": "status_url, tweet_url, permalink, link, url",
     "day": "date",
     "clock": "time",

@@ -11,15 +11,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any, TypeAlias, cast
+from typing import IO, Any, cast
 
 from commtopic.errors import CommtopicError
 from commtopic.paths import RESULT_MARK, user_path
 from commtopic.posts.fields import listed
+from commtopic.posts.ignored import File, archive_parts, is_archive_tweets, model_parts, results
 from commtopic.progress import log, printable
-
-# A file on disk, or one inside a zip.
-File: TypeAlias = Path | zipfile.Path
 
 _UNPACKERS: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,
@@ -30,7 +28,6 @@ _DATA = re.compile(
     r"(?!readme|licen[cs]e).*\.(csv|tsv|txt|json|jsonl|ndjson|parquet|xls[xm]?|ods|zip|gz|bz2|xz)",
     re.I,
 )
-_ARCHIVE_TWEETS = re.compile(r"tweets?(-part\d+)?\.js")
 
 
 @dataclass(frozen=True)
@@ -118,25 +115,27 @@ def _sources_in(place: File, found: bool) -> list[Source]:
     if not place.is_dir():
         return [Source(place, found)]
     files = sorted(_walk(place), key=str)
-    # An X archive also holds direct messages and login records, which are never read.
-    tweets = [file for file in files if _ARCHIVE_TWEETS.fullmatch(file.name)]
-    data = tweets or [file for file in files if _DATA.fullmatch(file.name)]
+    data = [file for file in files if _DATA.fullmatch(file.name) or is_archive_tweets(file)]
     if not data and not found:
+        if (place / RESULT_MARK).is_file():
+            raise CommtopicError(f"{place} holds only results; name a file, such as posts.parquet")
         raise CommtopicError(f"{place} holds no CSV, JSON, Parquet, Excel or text file")
-    if not tweets and len(data) < len(files):
-        others = (file.name for file in files if not _DATA.fullmatch(file.name))
+    if len(data) < len(files):
+        read = set(map(str, data))
+        others = (file.name for file in files if str(file) not in read)
         log.warning("%s: passed over %s", printable(place), printable(listed(others, 5)))
     return [source for file in data for source in _sources_in(file, found=True)]
 
 
 def _walk(folder: File) -> Iterator[File]:
-    for entry in folder.iterdir():
-        if entry.name.startswith((".", "__MACOSX", "~$")):
+    hidden = (".", "__MACOSX", "~$")
+    entries = {entry.name: entry for entry in folder.iterdir() if not entry.name.startswith(hidden)}
+    ignored = {*archive_parts(entries), *results(folder, entries), *model_parts(entries)}
+    for name, entry in entries.items():
+        if name in ignored:
             continue
         if entry.is_file():
             yield entry
-        elif (entry / RESULT_MARK).exists():
-            continue  # Our own results, written inside the folder that they came from.
         elif entry.is_dir() and not (isinstance(entry, Path) and entry.is_symlink()):
             yield from _walk(entry)
 

@@ -2,9 +2,13 @@
 
 import polars as pl
 
+from commtopic.posts.schema import HAS_SITE_ID
+
 _TWITTER_EPOCH_MS = 1_288_834_974_657
 # A file's dates may be in a time zone that it does not name, and so this far from its ids'.
 HOURS_OF_DOUBT = 36
+# Shorter ids may be row numbers, which start again in each export.
+_MIN_LONG_ID = 10
 
 
 def exact_ids(cells: pl.Series) -> pl.Series:
@@ -38,9 +42,9 @@ def _unless_floats(ids: pl.Series) -> pl.Series:
 
 def _unless_padded(ids: pl.Series) -> pl.Series:
     """Rounded ids can also be written out in full, and then they all end in zeros."""
-    is_long = ids.str.contains(r"^\d{17,}$").fill_null(False)
-    long = ids.filter(is_long)
-    return ids.set(is_long, None) if len(long) > 1 and long.str.ends_with("00").all() else ids
+    is_wide = ids.str.contains(r"^\d{17,}$").fill_null(False)
+    long = ids.filter(is_wide)
+    return ids.set(is_wide, None) if len(long) > 1 and long.str.ends_with("00").all() else ids
 
 
 def id_in_link(link: pl.Expr, rounded: pl.Expr) -> pl.Expr:
@@ -56,6 +60,16 @@ def time_in_id(ids: pl.Expr) -> pl.Expr:
     milliseconds = (number / 2**22).cast(pl.Int64, strict=False) + _TWITTER_EPOCH_MS
     time = (milliseconds * 1000).cast(pl.Datetime("us", "UTC"))
     return pl.when(number.is_between(1e15, 2.0**63)).then(time)
+
+
+def is_long(ids: pl.Expr) -> pl.Expr:
+    """Whether each id is too long to be a row number."""
+    return ids.str.len_bytes() >= _MIN_LONG_ID
+
+
+def is_from_site() -> pl.Expr:
+    """Whether what a site says about an `id` applies to a row, which may only be numbered so."""
+    return pl.col(HAS_SITE_ID) | is_long(pl.col("id"))
 
 
 def _as_number(ids: pl.Expr) -> pl.Expr:

@@ -11,7 +11,8 @@ import polars as pl
 from commtopic.errors import CommtopicError
 from commtopic.posts.envelopes import Record, unwrap
 from commtopic.posts.files import Source
-from commtopic.posts.limits import DOCUMENT_LIMIT, too_deep
+from commtopic.posts.json_stream import document_values
+from commtopic.posts.limits import too_deep
 from commtopic.posts.lines import HALF_WRITTEN, Skipped, read_lines
 from commtopic.posts.nesting import table_of_records
 from commtopic.posts.schema import LINE
@@ -22,7 +23,6 @@ ARCHIVE_OWNER = "(archive owner)"
 _START = re.compile(r"""\s*(window\.YTD\.|\{\s*["}]|\[\s*[\[{"\]])""")
 _ARCHIVE_START = re.compile(r"\s*window\.YTD\.(\w+)\.part\d+\s*=")
 _OBJECT_ON_A_LINE = re.compile(r'^\{\s*".*\}\s*,?$', re.MULTILINE)
-_BETWEEN_VALUES = re.compile(r"[\s,\[\]]*")
 
 
 def is_json(start: str, suffix: str) -> bool:
@@ -39,7 +39,8 @@ def read_json(
         raise CommtopicError(f"this part of an X archive holds {archive[1]}; give tweets.js")
     is_indented = "\n " in start and not _OBJECT_ON_A_LINE.search(start)
     is_document = archive or is_indented or re.match(r"\s*(\[|\{\s*\n)", start)
-    values = _document_values(text, skipped) if is_document else _line_values(text, skipped)
+    offset = archive.end() if archive else 0
+    values = document_values(text, offset, skipped) if is_document else _line_values(text, skipped)
     table = table_of_records(_records(values), chosen)
     return table.with_columns(screen_name=pl.lit(_archive_owner(source))) if archive else table
 
@@ -78,32 +79,6 @@ def _decode(line: str) -> Any:
     except ValueError:
         # Slower, but it takes what Python writes and Twitter sends: NaN, and half an emoji.
         return json.loads(line.rstrip().removesuffix(","))
-
-
-def _document_values(text: IO[str], skipped: Skipped) -> Iterator[tuple[int, Any]]:
-    """The values of a document, or of its arrays, one at a time to spare memory."""
-    document = text.read(DOCUMENT_LIMIT + 1)
-    if len(document) > DOCUMENT_LIMIT:
-        raise CommtopicError(
-            f"one JSON document is limited to {DOCUMENT_LIMIT:,} characters; save it as JSON Lines"
-        )
-    archive = _ARCHIVE_START.match(document)
-    decoder, line, counted, end = json.JSONDecoder(), 1, 0, archive.end() if archive else 0
-    while (gap := _BETWEEN_VALUES.match(document, end)) and (start := gap.end()) < len(document):
-        line, counted = line + document.count("\n", counted, start), start
-        try:
-            value, end = decoder.raw_decode(document, start)
-        except RecursionError:
-            raise too_deep(line) from None
-        except json.JSONDecodeError as error:
-            at_end = not re.search(r"[\n}]", document[error.pos :].rstrip())
-            if not (at_end or error.msg.startswith("Unterminated string")):
-                raise CommtopicError(
-                    f"line {error.lineno:,} is not valid JSON ({error.msg}); mend it there"
-                ) from None
-            skipped.add(line, HALF_WRITTEN)
-            return
-        yield line, value
 
 
 def _archive_owner(source: Source) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from commtopic.posts.fields import loose
+from commtopic.posts.schema import EDITED_AT
 
 
 @dataclass(frozen=True)
@@ -24,12 +25,19 @@ GUESSED = Layout("guessed from the column names", site="unknown")
 ARCHIVE = Layout("X archive")
 PAGES = Layout("Twitter API v2")
 ZEESCHUIMER = Layout("Zeeschuimer")
-JETSTREAM = Layout("Bluesky Jetstream", site="bluesky", markup="none")
+JETSTREAM = Layout("Bluesky Jetstream", "", "bluesky", "none", {"edited_at": EDITED_AT})
 BLUESKY = Layout("Bluesky", "uri record.text", site="bluesky", markup="none")
 
 SENTIMENT140 = "label id date query user text"
 
+# A status's `id` holds only on the server that was asked, and its `uri` everywhere.
 _MASTODON = {
+    "id": "uri",
+    "retweet_of_id": "reblog.uri",
+    "local_id": "reblog.id id",
+    "profile": "account.url account.uri uri url",
+    "retweet_of_profile": "reblog.account.url reblog.account.uri reblog.uri",
+    "edited_at": "reblog.edited_at edited_at",
     "text": "reblog.content content",
     "hashtags": "reblog.tags tags",
     "warning": "reblog.spoiler_text spoiler_text",

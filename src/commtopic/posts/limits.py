@@ -6,8 +6,10 @@ from commtopic.errors import CommtopicError
 
 # In characters. A page of 500 tweets from the API, on one line, has about 4 million.
 RECORD_LIMIT = 64_000_000
-# A JSON document is read whole. Lines and rows are streamed, and can be any number.
+# One JSON object may have to be read whole. Arrays, lines and rows are streamed.
 DOCUMENT_LIMIT = 2_000_000_000
+# How far the blank space between records may exceed the records. A sheet has a million rows.
+BLANK_LIMIT = 2_000_000
 TEXT_LIMIT = 1_000_000
 COLUMN_LIMIT = 2_000
 
@@ -17,6 +19,14 @@ def too_long(line: int) -> CommtopicError:
     return CommtopicError(
         f"the record at line {line:,} is over the limit of {RECORD_LIMIT:,} characters; "
         "save the file with one post on each line"
+    )
+
+
+def too_blank(line: int) -> CommtopicError:
+    """The error for blank space past the limit."""
+    return CommtopicError(
+        f"by line {line:,} its blank space is over the limit of {BLANK_LIMIT:,} characters; "
+        "remove the blank lines"
     )
 
 

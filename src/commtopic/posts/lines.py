@@ -9,7 +9,7 @@ import charset_normalizer
 
 from commtopic.errors import CommtopicError
 from commtopic.posts.fields import listed
-from commtopic.posts.limits import RECORD_LIMIT, too_long
+from commtopic.posts.limits import BLANK_LIMIT, RECORD_LIMIT, too_blank, too_long
 from commtopic.progress import log
 
 HALF_WRITTEN = "the last record is half written or broken"
@@ -37,9 +37,13 @@ def as_text(stream: IO[bytes], name: str) -> IO[str]:
 
 def read_lines(text: IO[str]) -> Iterator[str]:
     """Each line. One past the limit is refused before the rest of it is read."""
+    excess_blank = 0
     for number, line in enumerate(iter(lambda: text.readline(RECORD_LIMIT + 1), ""), 1):
-        if len(line) > RECORD_LIMIT:
+        if (length := len(line)) > RECORD_LIMIT:
             raise too_long(number)
+        excess_blank += length if line.isspace() else -length
+        if excess_blank > BLANK_LIMIT:
+            raise too_blank(number)
         yield line
 
 

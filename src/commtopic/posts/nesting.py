@@ -16,10 +16,11 @@ from commtopic.posts.envelopes import ENVELOPE_KEYS, Record, unwrap
 from commtopic.posts.fields import FIELDS, loose, paths_in
 from commtopic.posts.layouts import LAYOUTS
 from commtopic.posts.limits import require_few_columns
+from commtopic.posts.mastodon import full_account
 
 _SPECIAL = [choices for layout in LAYOUTS for choices in layout.special.values()]
 _PATHS = paths_in([*FIELDS.values(), *_SPECIAL])
-_NAME_KEYS = ("screen_name", "acct", "username", "tag", "text", "name")
+_NAME_KEYS = ("screen_name", "username", "tag", "text", "name")
 
 
 class Branch(dict[str, "Branch | None"]):
@@ -87,7 +88,7 @@ def unnest(table: pl.DataFrame, chosen: Iterable[str] = ()) -> pl.DataFrame:
     nested = [name for name in table.columns if loose(name) in roots and _has_records(table[name])]
     if not nested:
         return table
-    context = [name for name in ("did", "kind", "source_platform") if name in table]
+    context = [name for name in ("did", "kind", "time_us", "source_platform") if name in table]
     rows = table.select(*nested, *context).iter_rows(named=True)
     spread = table_of_records(map(_post_of_row, rows), chosen)
     rest = table.drop(nested)
@@ -133,7 +134,7 @@ def names_in(value: Any) -> list[str]:
     names = []
     for item in value if isinstance(value, list | tuple) else []:
         if isinstance(item, dict):
-            item = next(filter(None, map(item.get, _NAME_KEYS)), None)
+            item = full_account(item) or next(filter(None, map(item.get, _NAME_KEYS)), None)
         if isinstance(item, str):
             names.append(item)
     return names

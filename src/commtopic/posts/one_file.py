@@ -15,9 +15,8 @@ from commtopic.posts.cells import MISSING
 from commtopic.posts.columns import stack
 from commtopic.posts.files import Source
 from commtopic.posts.json_files import is_json, read_json
-from commtopic.posts.layouts import OWN
 from commtopic.posts.lines import Skipped, as_text
-from commtopic.posts.schema import IS_CONTEXT, IS_PRIVATE, IS_REPOST, LINE, NOTES, SCHEMA
+from commtopic.posts.schema import IS_PRIVATE, LINE, NOTES, NOTICE, SCHEMA
 from commtopic.posts.sheets import read_delimited, read_workbook
 from commtopic.posts.standard import NoPostsError, Standardised, standardise
 from commtopic.progress import log, printable
@@ -31,7 +30,10 @@ _DAMAGE = (
 
 
 def read_file(source: Source, chosen: Mapping[str, str]) -> Standardised:
-    """The file's posts. Whatever is left out is reported, and an error names the file."""
+    """The file's posts, and the context and notices that bear on the posts of any file.
+
+    Whatever is left out is reported, and an error names the file.
+    """
     skipped = Skipped()
     try:
         table, is_untyped = _read_rows(source, chosen, skipped)
@@ -41,9 +43,7 @@ def read_file(source: Source, chosen: Mapping[str, str]) -> Standardised:
     except CommtopicError as error:
         raise type(error)(f"{source}: {printable(error)}") from None
     posts = _with_numbers(result.table) if is_untyped else result.table
-    if result.layout is not OWN:
-        posts = _with_original_texts(posts)
-    posts = _without_context_or_private(_without_notices(posts, skipped), source)
+    posts = _without_private(_without_other_records(posts, skipped), source)
     for message in skipped.messages():
         log.warning("%s: %s", source, message)
     return replace(result, table=posts)
@@ -73,40 +73,36 @@ def _read_rows(
             if is_json(start, source.suffix):
                 return read_json(source, text, start, chosen.values(), skipped), False
             return read_delimited(text, start, source.suffix, chosen, skipped), True
+    except MemoryError:
+        raise CommtopicError("it does not fit in memory; save it as JSON Lines or CSV") from None
     except _DAMAGE as error:
         raise CommtopicError(f"it cannot be read ({error}); fetch or save it again") from None
 
 
 def _with_numbers(posts: pl.DataFrame) -> pl.DataFrame:
-    """Give the other columns of a sheet their missing values, and their numbers."""
-    typed = []
-    for column in posts.select(pl.exclude(*SCHEMA, NOTES)).select(pl.col(pl.String)):
-        column = column.set(column.is_in(MISSING), None)
-        # Longer numbers are ids, and those with a leading zero are codes.
-        if column.count() and column.str.contains(r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?$").all():
-            is_whole = not column.str.contains(".", literal=True).any()
-            column = column.cast(pl.Int64 if is_whole else pl.Float64)
-        typed.append(column)
-    return posts.with_columns(typed)
+    others = posts.select(pl.exclude(*SCHEMA, NOTES)).select(pl.col(pl.String))
+    return posts.with_columns(map(_typed, others))
 
 
-def _with_original_texts(posts: pl.DataFrame) -> pl.DataFrame:
-    """Give a repost whose text is cut or missing that of its original, if the file has it."""
-    is_cut = pl.col("text").str.contains("^RT @").fill_null(True)
-    wanted = posts.filter(is_cut)["retweet_of_id"].drop_nulls()
-    originals = posts.filter(pl.col("id").is_in(wanted.implode()), ~pl.col(IS_REPOST)).unique("id")
-    if originals.is_empty():
-        return posts
-    content = ["text", "mentions", "hashtags"]
-    found = posts.select(id=pl.when(is_cut).then("retweet_of_id")).join(
-        originals.select("id", *content), on="id", how="left", maintain_order="left"
-    )
-    return posts.with_columns(pl.coalesce(found[name], name) for name in content)
+def _typed(column: pl.Series) -> pl.Series:
+    """A sheet's column as numbers, with `NA` for a gap, or else as text, where `NA` is a label."""
+    numbers = column.set(column.is_in(MISSING), None)
+    # Longer numbers are ids, and those with a leading zero are codes.
+    if numbers.count() and numbers.str.contains(r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?$").all():
+        if not numbers.str.contains(".", literal=True).any():
+            return numbers.cast(pl.Int64)
+        # 1.1 and 1.10 are two codes.
+        spellings = numbers.unique().str.replace(r"\.0+$", "").unique()
+        if spellings.cast(pl.Float64).is_unique().all():
+            return numbers.cast(pl.Float64)
+    return column.set(column == "", None)
 
 
-def _without_notices(posts: pl.DataFrame, skipped: Skipped) -> pl.DataFrame:
+def _without_other_records(posts: pl.DataFrame, skipped: Skipped) -> pl.DataFrame:
     """Among posts that have ids or authors, a record with neither and no text is something else."""
     is_named = posts["id"].is_not_null() | posts["author"].is_not_null()
+    if NOTICE in posts:
+        is_named |= posts[NOTICE].is_not_null()
     if LINE not in posts or not is_named.any():
         return posts
     is_post = is_named | (posts["text"].fill_null("") != "")
@@ -115,12 +111,8 @@ def _without_notices(posts: pl.DataFrame, skipped: Skipped) -> pl.DataFrame:
     return posts.filter(is_post)
 
 
-def _without_context_or_private(posts: pl.DataFrame, source: Source) -> pl.DataFrame:
-    for note, what in (
-        (IS_PRIVATE, "private and direct posts"),
-        (IS_CONTEXT, "rows that are only there because a post refers to them"),
-    ):
-        if count := posts[note].sum():
-            log.warning("%s: left out %d %s", source, count, what)
-            posts = posts.filter(~pl.col(note).fill_null(False))
+def _without_private(posts: pl.DataFrame, source: Source) -> pl.DataFrame:
+    if count := posts[IS_PRIVATE].sum():
+        log.warning("%s: left out %d private and direct posts", source, count)
+        return posts.filter(~pl.col(IS_PRIVATE).fill_null(False))
     return posts

@@ -11,10 +11,15 @@ import polars as pl
 from commtopic.batches.running import map_batches
 from commtopic.errors import CommtopicError
 from commtopic.posts.columns import stack
+from commtopic.posts.deletions import is_deleted
+from commtopic.posts.edits import is_superseded, with_latest_versions
 from commtopic.posts.files import Source, find_sources
 from commtopic.posts.layouts import GUESSED
+from commtopic.posts.mastodon import with_parent_uris
 from commtopic.posts.one_file import read_file
-from commtopic.posts.schema import FILE, NOTES, SCHEMA
+from commtopic.posts.repeats import is_repeat
+from commtopic.posts.reposts import with_original_texts
+from commtopic.posts.schema import FILE, IS_CONTEXT, NOTES, NOTICE, SCHEMA
 from commtopic.posts.selecting import Moment, parse_period, select_period, select_values
 from commtopic.posts.standard import NoPostsError, name_accounts
 from commtopic.progress import log, stage
@@ -23,9 +28,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Paths: TypeAlias = str | PathLike[str] | Iterable[str | PathLike[str]]
-
-# Shorter ids may be row numbers, which start again in each file.
-_SITE_ID_LENGTH = 10
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,8 @@ def read_posts(
 
     The result has the columns `id`, `author`, `text`, `created_at`, `lang`, `retweet_of_author`,
     `retweet_of_id`, `reply_to_id`, `reply_to_author`, `conversation_id`, `mentions` and
-    `hashtags`, and then the files' other columns. Repeated ids are dropped, with a message.
+    `hashtags`, and then the files' other columns. Repeats, deleted posts and the earlier
+    versions of edited posts are left out, with a message.
 
     Args:
         sources: Paths, or a list of them.
@@ -92,13 +95,17 @@ def read_with_notes(
     if source_column in SCHEMA:
         raise CommtopicError(f"source_column is {source_column!r}, which is taken; try 'file'")
     posts, files = _read_files(_find_all(sources), columns or {})
+    if posts.is_empty() or (posts := _reconciled(posts)).is_empty():
+        raise CommtopicError("no posts were found; the messages above say what was left out")
     if source_column:
         posts = posts.with_columns(pl.col(FILE).cast(pl.String).alias(source_column))
     # Selection comes first, as a post that two searches found has a row for each.
-    posts = select_values(name_accounts(posts), where or {})
+    posts = select_values(posts, where or {})
     if period:
         posts = select_period(posts, *period)
-    return _without_repeats(posts), files
+    return _without(
+        posts, is_repeat(posts), "Dropped %s rows that repeat an id and its post"
+    ), files
 
 
 def _find_all(sources: Iterable[Any]) -> list[Source]:
@@ -132,10 +139,7 @@ def _read_files(
                     files.append(file)
                     yield table.with_columns(pl.lit(file.file, pl.Categorical).alias(FILE))
 
-    posts = stack(tables())
-    if posts.is_empty():
-        raise CommtopicError("no posts were found; the messages above say what was left out")
-    return posts, files
+    return stack(tables()), files
 
 
 def _read_or_pass_over(
@@ -150,18 +154,27 @@ def _read_or_pass_over(
         return None
     guesses = ", ".join(f"{field} from {names[0]!r}" for field, names in read.columns.items())
     layout = f"guessed {guesses}" if read.layout is GUESSED else read.layout.name
-    log.info("Read %s rows from %s (%s)", f"{len(read.table):,}", source, layout)
-    return read.table, FileRead(str(source), read.layout.name, len(read.table), read.columns)
+    notices = read.table[NOTICE].count() if NOTICE in read.table else 0
+    rows = len(read.table) - notices - int(read.table[IS_CONTEXT].sum())
+    log.info("Read %s rows from %s (%s)", f"{rows:,}", source, layout)
+    return read.table, FileRead(str(source), read.layout.name, rows, read.columns)
 
 
-def _without_repeats(posts: pl.DataFrame) -> pl.DataFrame:
-    is_short = pl.col("id").str.len_bytes() < _SITE_ID_LENGTH
-    is_new_text = pl.struct("id", "text").hash().is_first_distinct()
-    is_first = pl.col("id").is_first_distinct()
-    if posts[FILE].n_unique() > 1:
-        is_first |= is_short & is_new_text & pl.struct("id", FILE).is_first_distinct()
-    kept = posts.select(pl.col("id").is_null() | is_first).to_series()
-    if kept.all():
+def _reconciled(rows: pl.DataFrame) -> pl.DataFrame:
+    """The posts as they now stand. What one file says of a post holds for every file."""
+    rows = with_parent_uris(name_accounts(rows))
+    rows = _without(rows, is_deleted(rows), "Left out %s deleted posts and reposts of them")
+    rows = _without(rows, is_superseded(rows), "Left out %s earlier versions of edited posts")
+    rows = with_original_texts(with_latest_versions(rows))
+    context = "Left out %s rows that are only there because a post refers to them"
+    rows = _without(rows, rows[IS_CONTEXT].fill_null(False), context)
+    if NOTICE in rows:
+        rows = _without(rows, rows[NOTICE].is_not_null(), "Left out %s notices of a stream")
+    return rows
+
+
+def _without(posts: pl.DataFrame, is_left_out: pl.Series, message: str) -> pl.DataFrame:
+    if not is_left_out.any():
         return posts
-    log.warning("Dropped %s rows that repeat an id", f"{len(posts) - kept.sum():,}")
-    return posts.filter(kept)
+    log.warning(message, f"{is_left_out.sum():,}")
+    return posts.filter(~is_left_out)

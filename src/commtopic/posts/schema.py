@@ -29,3 +29,15 @@ IS_REPOST = "__note_is_repost"
 IS_REPLY = "__note_is_reply"
 IS_CONTEXT = "__note_is_context"
 IS_PRIVATE = "__note_is_private"
+IS_CUT = "__note_is_cut"  # A repost's text is missing, or may be shorter than its original's.
+HAS_SITE_ID = "__note_has_site_id"  # Not a row number or an account, as `id` can be.
+# These are there only if some file has them.
+RETWEET_OF_AUTHOR_ID = "__note_retweet_of_author_id"
+LOCAL_ID = "__note_local_id"  # What one Mastodon server calls the post, or the post boosted.
+EDIT_IDS = "__note_edit_ids"  # The ids of all versions of an edited tweet.
+EDITED_AT = "__note_edited_at"
+EVENT_TIME = "__note_event_time"  # When a stream sent the record, as text.
+# Of a row that is a stream's notice: its kind, its post or account, and whether that is now gone.
+NOTICE = "__note_notice"
+NOTICE_ID = "__note_notice_id"
+IS_GONE = "__note_is_gone"

@@ -12,17 +12,23 @@ from commtopic.posts.cells import FieldReader
 from commtopic.posts.columns import stack
 from commtopic.posts.dates import at_time_of_day, parse_times
 from commtopic.posts.fields import listed, loose, match_chosen, match_fields
-from commtopic.posts.ids import id_in_link, time_in_id
+from commtopic.posts.ids import HOURS_OF_DOUBT, id_in_link, is_long, time_in_id
 from commtopic.posts.layouts import GUESSED, OWN, Layout, recognise
 from commtopic.posts.limits import require_short_texts
+from commtopic.posts.mastodon import with_full_accounts
 from commtopic.posts.nesting import unnest
 from commtopic.posts.schema import (
     AUTHOR_ID,
+    EDIT_IDS,
+    EDITED_AT,
+    HAS_SITE_ID,
     IS_CONTEXT,
+    IS_CUT,
     IS_PRIVATE,
     IS_REPLY,
     IS_REPOST,
     LAYOUT,
+    RETWEET_OF_AUTHOR_ID,
     SCHEMA,
 )
 from commtopic.progress import log
@@ -69,6 +75,9 @@ def standardise(table: pl.DataFrame, name: str, chosen: Mapping[str, str]) -> St
         .with_columns(**_repost_columns(read))
         .with_columns(**_reply_columns(read, layout))
     )
+    posts = posts.with_columns(**_notes(posts, read, layout, matched, name))
+    if layout.site == "mastodon":
+        posts = with_full_accounts(posts, read)
     shown = {"author": matched.get("author_id", [])} | matched
     used = {field: shown[field] for field in SCHEMA if shown.get(field)}
     others = _other_columns(table, matched)
@@ -180,6 +189,44 @@ def _reply_columns(read: FieldReader, layout: Layout) -> dict[str, pl.Expr]:
     }
 
 
+def _notes(
+    posts: pl.DataFrame,
+    read: FieldReader,
+    layout: Layout,
+    matched: Mapping[str, list[str]],
+    name: str,
+) -> dict[str, pl.Expr]:
+    """What it takes to match these posts with their copies, versions and originals."""
+    text = pl.col("text").fill_null("")
+    is_cut = (text == "") | (text.str.starts_with("RT @") & (layout is not OWN))
+    notes = {
+        IS_CUT: pl.col("retweet_of_id").is_not_null() & is_cut,
+        HAS_SITE_ID: pl.lit(_has_site_ids(posts, layout, matched)),
+    }
+    if read.has("retweet_of_author_id") or layout.site == "bluesky":
+        writer = read.account_ids("retweet_of_author_id").fill_null(_owner(posts["retweet_of_id"]))
+        notes[RETWEET_OF_AUTHOR_ID] = pl.when(IS_REPOST).then(writer)
+    if read.has("edited_at"):
+        notes[EDITED_AT] = pl.lit(parse_times(read.times("edited_at"), posts["id"], name))
+    if read.has("edit_ids"):
+        ids = pl.lit(read.id_lists("edit_ids"))
+        notes[EDIT_IDS] = pl.when(ids.list.len() > 1, ids.list.contains(pl.col("id"))).then(ids)
+    return notes
+
+
+def _has_site_ids(posts: pl.DataFrame, layout: Layout, matched: Mapping[str, list[str]]) -> bool:
+    """Whether the layout, the column's name or the times in the ids show them to be posts'."""
+    if layout.site != "unknown" or "edit_ids" in matched:
+        return True
+    ids = pl.col("id").drop_nulls()
+    hours = (time_in_id(pl.col("id")) - pl.col("created_at")).dt.total_hours().abs()
+    is_dated_alike = (hours < HOURS_OF_DOUBT).mean() > 0.9
+    is_named = any(
+        loose(name) in ("tweetid", "statusid", "idstr") for name in matched.get("id", [])
+    )
+    return bool(posts.select(is_dated_alike | (is_long(ids).all() & is_named)).item())
+
+
 def _owner(post_ids: pl.Series) -> pl.Series:
     """A Bluesky post's id begins with its author's."""
     return post_ids.str.extract(r"^at://([^/]+)/")
@@ -190,7 +237,7 @@ def _other_columns(table: pl.DataFrame, matched: Mapping[str, list[str]]) -> lis
     return [
         column.alias(f"{column.name}_in_file") if column.name in SCHEMA else column
         for column in table
-        if column.name not in used
+        if column.name not in {*used, EDITED_AT}
     ]
 
 
@@ -201,4 +248,10 @@ def name_accounts(posts: pl.DataFrame) -> pl.DataFrame:
         return posts
     handles = known.group_by(AUTHOR_ID).agg(pl.col("author").min())
     accounts = pl.col("author", "retweet_of_author", "reply_to_author")
-    return posts.with_columns(accounts.replace(handles[AUTHOR_ID], handles["author"]))
+    posts = posts.with_columns(accounts.replace(handles[AUTHOR_ID], handles["author"]))
+    # Mastodon's mentions, too, can name a server by its web address.
+    handles = handles.filter(pl.col(AUTHOR_ID).str.contains("@", literal=True))
+    if handles.is_empty():
+        return posts
+    mention = pl.element().replace(handles[AUTHOR_ID], handles["author"])
+    return posts.with_columns(pl.col("mentions").list.eval(mention))

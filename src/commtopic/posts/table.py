@@ -9,11 +9,13 @@ import polars as pl
 from commtopic.errors import CommtopicError
 from commtopic.posts import markup
 from commtopic.posts.columns import as_column, distinct_names
+from commtopic.posts.deletions import is_deleted
 from commtopic.posts.envelopes import unwrap
 from commtopic.posts.limits import require_short_texts
+from commtopic.posts.mastodon import with_parent_uris
 from commtopic.posts.nesting import table_of_records
 from commtopic.posts.reading import read_table
-from commtopic.posts.schema import IS_PRIVATE, NOTES, SCHEMA
+from commtopic.posts.schema import FILE, IS_PRIVATE, NOTES, SCHEMA
 from commtopic.posts.standard import name_accounts, standardise
 from commtopic.progress import log
 
@@ -52,15 +54,22 @@ def as_table(tweets: Tweets) -> pl.DataFrame:
     table = _as_polars(tweets)
     if _is_standard(table):
         return table[[*SCHEMA, *(name for name in table.columns if name not in SCHEMA)]]
-    posts = name_accounts(standardise(table, "The table", {}).table)
-    if private := posts[IS_PRIVATE].sum():
-        log.warning("%d private and direct posts keep their rows, but are not read", private)
-        blank: dict[str, Any] = {"text": None, "mentions": [], "hashtags": []}
-        posts = posts.with_columns(
-            pl.when(IS_PRIVATE).then(pl.lit(value, SCHEMA[name])).otherwise(name).alias(name)
-            for name, value in blank.items()
-        )
+    posts = standardise(table, "The table", {}).table.with_columns(pl.lit("").alias(FILE))
+    posts = with_parent_uris(name_accounts(posts))
+    posts = _blanked(posts, posts[IS_PRIVATE], "private and direct posts")
+    posts = _blanked(posts, is_deleted(posts), "deleted posts and reposts of them")
     return posts.drop(pl.col(NOTES).meta.as_selector())
+
+
+def _blanked(posts: pl.DataFrame, is_blanked: pl.Series, what: str) -> pl.DataFrame:
+    if not is_blanked.any():
+        return posts
+    log.warning("%d %s keep their rows, but are not read", is_blanked.sum(), what)
+    blank: dict[str, Any] = {"text": None, "mentions": [], "hashtags": []}
+    return posts.with_columns(
+        pl.when(is_blanked).then(pl.lit(value, SCHEMA[name])).otherwise(name).alias(name)
+        for name, value in blank.items()
+    )
 
 
 def _is_standard(table: pl.DataFrame) -> bool:
