@@ -31,6 +31,11 @@ def test_an_id_that_is_the_account_loses_nothing_and_overlap_still_counts_once(a
     assert post_keys(both).n_unique() == 4
 
 
+def test_an_id_with_many_times_is_an_account_whatever_its_column_is_called(save):
+    rows = "".join(f"{TWEET},post {day},2021-04-0{day}\n" for day in (1, 2, 3))
+    assert len(read_table(save("id_str,text,created_at\n" + rows))) == 3
+
+
 @pytest.mark.parametrize(
     "copy",
     [

@@ -42,12 +42,21 @@ def is_repeat(posts: pl.DataFrame) -> pl.Series:
 
     Rows with one id are one post if the site gave that id, or else if nothing tells them apart.
     """
-    ids, text = pl.col("id"), pl.col("text").fill_null("")
+    ids = pl.col("id")
+    fields = ("id", "author", "text", "created_at", "retweet_of_id", HAS_SITE_ID)
     shared = (
-        posts.select("id", "author", "text", "created_at", "retweet_of_id", HAS_SITE_ID)
-        .with_row_index("row")
-        .filter(ids.is_not_null(), ids.is_duplicated())
+        posts.select(fields).with_row_index("row").filter(ids.is_not_null(), ids.is_duplicated())
     )
+    # Most repeats are exact, and are found without a sort.
+    is_first = shared.select(pl.struct(fields).hash().is_first_distinct()).to_series()
+    inexact = _inexact_copies(shared.filter(is_first).filter(ids.is_duplicated()))
+    rows = pl.concat([shared["row"].filter(~is_first), inexact])
+    return pl.repeat(False, len(posts), eager=True).scatter(rows, True)
+
+
+def _inexact_copies(shared: pl.DataFrame) -> pl.Series:
+    """The `row` of each further copy, among rows that share their ids."""
+    ids, text = pl.col("id"), pl.col("text").fill_null("")
     is_site_id = (pl.col(HAS_SITE_ID) & is_long(ids)) | ids.str.contains(_POST_URI)
     shared = shared.with_columns(
         is_site_id=is_site_id.any().over("id"), is_cut=text.str.contains(_CUT_END) | (text == "")
@@ -63,12 +72,8 @@ def is_repeat(posts: pl.DataFrame) -> pl.Series:
         ~has_same_words | has_other_author | _differs("created_at") | _differs("retweet_of_id")
     )
     is_new = ids.ne_missing(ids.shift()) | (is_other & ~pl.col("is_site_id"))
-    copies = (
-        shared.with_columns(post=is_new.cum_sum())
-        .sort("is_cut", "row")
-        .filter(~pl.col("post").is_first_distinct())
-    )
-    return pl.repeat(False, len(posts), eager=True).scatter(copies["row"], True)
+    best_first = shared.with_columns(post=is_new.cum_sum()).sort("is_cut", "row")
+    return best_first.filter(~pl.col("post").is_first_distinct())["row"]
 
 
 def _words(posts: pl.DataFrame) -> pl.Series:

@@ -216,6 +216,9 @@ def _notes(
 
 def _has_site_ids(posts: pl.DataFrame, layout: Layout, matched: Mapping[str, list[str]]) -> bool:
     """Whether the layout, the column's name or the times in the ids show them to be posts'."""
+    dated = posts.select("id", "created_at").drop_nulls()
+    if dated.hash_rows().n_unique() > 1.1 * dated["id"].n_unique():
+        return False  # A post has one time, and an account has many.
     if layout.site != "unknown" or "edit_ids" in matched:
         return True
     ids = pl.col("id").drop_nulls()
