@@ -98,6 +98,13 @@ def test_tweets_that_a_notice_withdraws_are_left_out(notices, texts, save):
     assert sorted(read_table(save(TWEETS + notices, "all.jsonl"))["text"]) == texts.split()
 
 
+@pytest.mark.parametrize("time", [None, 1])
+def test_events_that_their_times_do_not_order_follow_the_file(time, save):
+    events = [*SKY, commit(4, "a", "update", "p1", "milk"), commit(5, "c", "delete", "p2")]
+    path = save([event | {"time_us": time} for event in events], "all.jsonl")
+    assert read_table(path)["text"].to_list() == ["milk", "milk"]
+
+
 def test_a_retweet_goes_with_an_account_that_has_no_post_of_its_own_here(read):
     assert read([*TWEETS[1:], {"user_delete": {"id": 97}}])["text"].to_list() == ["rain"]
 

@@ -2,7 +2,6 @@
 
 import polars as pl
 
-from commtopic.posts.dates import parse_times
 from commtopic.posts.edits import versions
 from commtopic.posts.ids import is_from_site
 from commtopic.posts.schema import (
@@ -19,8 +18,7 @@ def is_deleted(rows: pl.DataFrame) -> pl.Series:
     """Whether each row is a post that is gone, alone or with its account, or a repost of one."""
     if NOTICE not in rows:
         return pl.repeat(False, len(rows), eager=True)
-    sent = parse_times(rows[EVENT_TIME].cast(pl.String), rows["id"], "The stream")
-    rows = rows.with_columns(sent.alias(EVENT_TIME))
+    rows = rows.with_columns(pl.col(EVENT_TIME).cast(pl.Int64, strict=False))
     posts, accounts = _gone(rows)
     is_gone = _is_among("id", posts) | _is_among(AUTHOR_ID, accounts)
 

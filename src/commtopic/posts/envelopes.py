@@ -1,6 +1,7 @@
 """Take posts out of the pages, feeds and events in which they are delivered."""
 
 from collections.abc import Iterator
+from datetime import datetime
 from typing import Any
 
 from commtopic.errors import CommtopicError
@@ -148,7 +149,7 @@ def _from_feed(item: Record) -> Record:
 
 
 def _from_jetstream(event: Record) -> Record:
-    commit, time = event.get("commit"), event.get("time_us")
+    commit, time = event.get("commit"), _microseconds(event.get("time_us"), 1)
     active = _dig(event, "account", "active")
     if isinstance(active, bool):
         is_gone = not active and _dig(event, "account", "status") not in _HOSTING_FAULTS
@@ -165,10 +166,10 @@ def _from_jetstream(event: Record) -> Record:
         "record": _dig(commit, "record"),
         "repost_of": _dig(commit, "record", "subject"),
         "text": None,  # A stream of nothing but reposts has no text of its own.
-        EVENT_TIME: time and str(time),
+        EVENT_TIME: time,
         LAYOUT: JETSTREAM.name,
     }
-    return post | {EDITED_AT: post[EVENT_TIME]} if operation == "update" else post
+    return post | {EDITED_AT: time or 0} if operation == "update" else post
 
 
 def _from_x_notice(record: Record) -> Record | None:
@@ -177,13 +178,24 @@ def _from_x_notice(record: Record) -> Record | None:
         notice, (kind, is_gone) = record[key], _X_NOTICES[key]
         about = _dig(notice, "status") or _dig(notice, "tweet") or _dig(notice, "user") or notice
         if id_ := _dig(about, "id_str") or _dig(about, "id"):
-            return _notice(kind, id_, is_gone, notice.get("timestamp_ms") or notice.get("event_at"))
+            time = _microseconds(notice.get("timestamp_ms") or notice.get("event_at"), 1000)
+            return _notice(kind, id_, is_gone, time)
     return None
 
 
-def _notice(kind: str, id_: Any, is_gone: bool, time: Any) -> Record:
-    notes = {NOTICE: kind, NOTICE_ID: str(id_), IS_GONE: is_gone, EVENT_TIME: time and str(time)}
+def _notice(kind: str, id_: Any, is_gone: bool, time: int | None) -> Record:
+    notes = {NOTICE: kind, NOTICE_ID: str(id_), IS_GONE: is_gone, EVENT_TIME: time}
     return {"text": None, **notes}  # A file may hold nothing but notices.
+
+
+def _microseconds(time: Any, unit: int) -> int | None:
+    """The time of an event, from ISO 8601 or from a count of `unit` microseconds."""
+    try:
+        if isinstance(time, str) and not time.isdigit():
+            return round(datetime.fromisoformat(time).timestamp() * 1e6)
+        return int(time) * unit
+    except (TypeError, ValueError, OverflowError):
+        return None
 
 
 def _dig(value: Any, *keys: str) -> Any:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from commtopic.posts.fields import loose
-from commtopic.posts.schema import EDITED_AT
 
 
 @dataclass(frozen=True)
@@ -25,7 +24,7 @@ GUESSED = Layout("guessed from the column names", site="unknown")
 ARCHIVE = Layout("X archive")
 PAGES = Layout("Twitter API v2")
 ZEESCHUIMER = Layout("Zeeschuimer")
-JETSTREAM = Layout("Bluesky Jetstream", "", "bluesky", "none", {"edited_at": EDITED_AT})
+JETSTREAM = Layout("Bluesky Jetstream", site="bluesky", markup="none")
 BLUESKY = Layout("Bluesky", "uri record.text", site="bluesky", markup="none")
 
 SENTIMENT140 = "label id date query user text"

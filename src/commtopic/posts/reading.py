@@ -103,9 +103,8 @@ def read_with_notes(
     posts = select_values(posts, where or {})
     if period:
         posts = select_period(posts, *period)
-    return _without(
-        posts, is_repeat(posts), "Dropped %s rows that repeat an id and its post"
-    ), files
+    posts = _without(posts, is_repeat(posts), "Dropped %s rows that repeat an id and its post")
+    return posts, files
 
 
 def _find_all(sources: Iterable[Any]) -> list[Source]:

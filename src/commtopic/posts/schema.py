@@ -35,8 +35,8 @@ HAS_SITE_ID = "__note_has_site_id"  # Not a row number or an account, as `id` ca
 RETWEET_OF_AUTHOR_ID = "__note_retweet_of_author_id"
 LOCAL_ID = "__note_local_id"  # What one Mastodon server calls the post, or the post boosted.
 EDIT_IDS = "__note_edit_ids"  # The ids of all versions of an edited tweet.
-EDITED_AT = "__note_edited_at"
-EVENT_TIME = "__note_event_time"  # When a stream sent the record, as text.
+EDITED_AT = "__note_edited_at"  # In microseconds since 1970.
+EVENT_TIME = "__note_event_time"  # When a stream sent the record, likewise.
 # Of a row that is a stream's notice: its kind, its post or account, and whether that is now gone.
 NOTICE = "__note_notice"
 NOTICE_ID = "__note_notice_id"

@@ -207,7 +207,8 @@ def _notes(
         writer = read.account_ids("retweet_of_author_id").fill_null(_owner(posts["retweet_of_id"]))
         notes[RETWEET_OF_AUTHOR_ID] = pl.when(IS_REPOST).then(writer)
     if read.has("edited_at"):
-        notes[EDITED_AT] = pl.lit(parse_times(read.times("edited_at"), posts["id"], name))
+        edited_at = parse_times(read.times("edited_at"), posts["id"], name)
+        notes[EDITED_AT] = pl.lit(edited_at.dt.epoch("us"))
     if read.has("edit_ids"):
         ids = pl.lit(read.id_lists("edit_ids"))
         notes[EDIT_IDS] = pl.when(ids.list.len() > 1, ids.list.contains(pl.col("id"))).then(ids)
@@ -240,7 +241,7 @@ def _other_columns(table: pl.DataFrame, matched: Mapping[str, list[str]]) -> lis
     return [
         column.alias(f"{column.name}_in_file") if column.name in SCHEMA else column
         for column in table
-        if column.name not in {*used, EDITED_AT}
+        if column.name not in used
     ]
 
 
