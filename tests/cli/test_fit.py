@@ -1,3 +1,4 @@
+import io
 import sys
 
 import pandas as pd
@@ -92,6 +93,19 @@ def test_a_post_stays_text_in_the_terminal(run, synthetic_tweets):
     assert "[/bold]" in out
     assert "\x1b" not in out
     assert set(pd.read_csv("result/posts.csv")["input_topic"]) == {"mine"}
+
+
+@pytest.mark.parametrize("command", ["inspect", "fit --model lda --out result"])
+@pytest.mark.parametrize("encoding", ["cp1252", "ascii"])
+def test_output_escapes_what_its_encoding_lacks(
+    run, command, encoding, synthetic_tweets, monkeypatch
+):
+    posts = synthetic_tweets[:100].dropna(subset="conversation_id")
+    posts.assign(text="😀 " + posts["text"]).to_parquet("emoji.parquet")
+    redirected = io.TextIOWrapper(io.BytesIO(), encoding, write_through=True)
+    monkeypatch.setattr(sys, "stdout", redirected)
+    assert run(f"{command} emoji.parquet")[0] == 0
+    assert rb"\U0001f600" in redirected.buffer.getvalue()
 
 
 def test_a_post_stays_text_in_a_spreadsheet(tmp_path):

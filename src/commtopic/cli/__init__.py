@@ -1,6 +1,7 @@
 """The `commtopic` command. Its modules import nothing heavy until a command runs."""
 
 import sys
+from io import TextIOWrapper
 
 import typer
 
@@ -25,6 +26,9 @@ def main() -> None:
     """Run the command. A problem that the user can put right is one line, not a traceback."""
     from commtopic.progress import printable
 
+    if isinstance(sys.stdout, TextIOWrapper):
+        # Redirected on Windows it is cp1252, which has no emoji. Standard error does this already.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except (CommtopicError, OSError) as error:

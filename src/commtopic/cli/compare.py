@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from commtopic.cli.fit import Device, EmbeddingModel, Language, Quiet, one_or_several
-from commtopic.cli.output import OutputFolder
 from commtopic.cli.reading import Columns, Files, Since, Until, Where, read_files
 from commtopic.errors import CommtopicError, require_choice
 
@@ -67,7 +66,8 @@ def compare(
     until: Until = None,
 ) -> None:
     """Compare LDA with BERT, and one pooling with another, on files of posts."""
-    from commtopic.cli.comparison_results import COMPARE_FILES, show_comparison, write_comparison
+    from commtopic.cli.comparison_results import show_comparison, write_comparison
+    from commtopic.cli.output import OutputFolder
     from commtopic.evaluation.comparison import Comparison
     from commtopic.progress import log, reporting
 
@@ -76,7 +76,7 @@ def compare(
     if mask is False and mask_word:
         raise CommtopicError("--no-mask and --mask-word contradict each other; use one of them")
     models = _models(model or ["lda", "bert"], one_or_several(language), embedding_model, device)
-    output = OutputFolder(out, COMPARE_FILES, files) if out else None
+    output = OutputFolder(out, "compare", files) if out else None
     with reporting(not quiet):
         if label_by_file:
             posts, label = _read_by_file(files, columns, where, since, until), _FILE

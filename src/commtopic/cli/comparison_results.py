@@ -16,9 +16,6 @@ from commtopic.progress import printable
 from commtopic.report.markdown import as_text, markdown_table
 from commtopic.report.spreadsheet import write_csv
 
-_TABLES = ("comparison.csv", "agreement.csv", "topic_matches.csv")
-COMPARE_FILES = (*_TABLES, "comparison.md", "report.html")
-
 _HEADINGS = {
     "nmi": "NMI",
     "classification": "F1",

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from commtopic.batches.memory import trim_heap
-from commtopic.cli.output import OutputFolder
 from commtopic.cli.reading import Columns, Files, Since, Until, Where, read_files
 from commtopic.errors import CommtopicError, require_choice
 
 if TYPE_CHECKING:
     import polars as pl
 
+    from commtopic.cli.output import OutputFolder
     from commtopic.models.base import TopicModel
 
 Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder for the results.")]
@@ -74,7 +74,7 @@ def fit(
 ) -> None:
     """Find the topics in files of posts."""
     from commtopic.batches.running import running_on
-    from commtopic.cli.results import fit_folder
+    from commtopic.cli.output import OutputFolder
     from commtopic.embedding.checkpoints import resumable
     from commtopic.models.community import CommunityTopic
     from commtopic.progress import reporting
@@ -103,7 +103,7 @@ def fit(
             sample_size=SAMPLE_SIZE if sample_size is None else sample_size,
         )
     model.set_params(pooling=pooling, language=one_or_several(language), random_state=seed)
-    output = fit_folder(out, files)
+    output = OutputFolder(out, "fit", files)
     source = files[0].resolve().name + " and other files" * (len(files) > 1)
     title = title or ", ".join([f"Topics in {source}", *(where or [])])
     with reporting(not quiet), running_on(ray), resumable():
@@ -117,13 +117,13 @@ def demo(
     posts: Annotated[int, typer.Option(min=100, help="How many tweets to make.")] = 3000,
 ) -> None:
     """Find the topics in built-in synthetic tweets."""
-    from commtopic.cli.results import fit_folder
+    from commtopic.cli.output import OutputFolder
     from commtopic.datasets import make_tweets
     from commtopic.models.community import CommunityTopic
     from commtopic.posts.table import as_table
     from commtopic.progress import log, reporting
 
-    output = fit_folder(out) if out else None
+    output = OutputFolder(out, "fit") if out else None
     with reporting(True):
         log.info(f"Making {posts:,} synthetic tweets")
         _run(CommunityTopic(), as_table(make_tweets(posts)), output, "Topics in synthetic tweets")
@@ -136,11 +136,12 @@ def one_or_several(languages: Language) -> str | list[str] | None:
 def _run(
     model: "TopicModel",
     posts: "pl.DataFrame",
-    output: OutputFolder | None,
+    output: "OutputFolder | None",
     title: str,
     time_zone: str = "UTC",
 ) -> None:
-    from commtopic.cli.results import MODEL_FOLDER, show_topics, write_fit, write_report
+    from commtopic.cli.output import MODEL_FOLDER
+    from commtopic.cli.results import show_topics, write_fit, write_report
     from commtopic.progress import log, stage
 
     model.fit(posts)
@@ -149,7 +150,7 @@ def _run(
         with stage("Writing"), output.writing() as folder:
             write_fit(model, posts, folder)
             write_report(model, folder, title, time_zone)
-            model.save(output.folder / MODEL_FOLDER)
+            model.save(folder / MODEL_FOLDER)
         log.info(f"Wrote the results to {output.folder}; start with report.html")
     show_topics(model, model.topics_)
 

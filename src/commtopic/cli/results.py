@@ -10,34 +10,16 @@ from rich.table import Column, Table
 
 from commtopic.arrays import group_sizes
 from commtopic.batches.running import on_ray
-from commtopic.cli.output import OutputFolder
+from commtopic.cli.output import BY_TOPIC
 from commtopic.models.base import TopicModel
-from commtopic.models.storage import check_destination
 from commtopic.models.views import view_of
+from commtopic.persistence.documents import write_document
 from commtopic.progress import log, printable
 from commtopic.report.brief import brief_of
 from commtopic.report.page import topic_page
-from commtopic.report.signing import write_signed
 from commtopic.report.spreadsheet import write_csv
 
-POST_FILES = ("posts.csv", "posts.parquet")
-MODEL_FOLDER = "model"
-_BY_TOPIC = "posts-by-topic"
-_FIT_FILES = (
-    "topics.csv",
-    "representatives.csv",
-    "report.html",
-    "brief.md",
-    *POST_FILES,
-    _BY_TOPIC,
-)
 _TOPICS_SHOWN = 20
-
-
-def fit_folder(out: Path, inputs: Sequence[Path] = ()) -> OutputFolder:
-    output = OutputFolder(out, _FIT_FILES, inputs)
-    check_destination(out / MODEL_FOLDER)
-    return output
 
 
 def write_fit(model: TopicModel, posts: pl.DataFrame, folder: Path) -> None:
@@ -49,8 +31,8 @@ def write_fit(model: TopicModel, posts: pl.DataFrame, folder: Path) -> None:
 
 def write_report(model: TopicModel, folder: Path, title: str, time_zone: str) -> None:
     contents = view_of(model).contents(title, time_zone)
-    write_signed(folder / "report.html", topic_page(contents))
-    write_signed(folder / "brief.md", brief_of(contents))
+    write_document(folder / "report.html", "topic report", topic_page(contents))
+    write_document(folder / "brief.md", "brief", brief_of(contents))
 
 
 def write_posts(posts: pl.DataFrame, topics: Sequence[int], folder: Path) -> None:
@@ -66,7 +48,7 @@ def write_posts(posts: pl.DataFrame, topics: Sequence[int], folder: Path) -> Non
     if on_ray.get():
         from commtopic.batches.ray_data import write_partitioned
 
-        write_partitioned(posts, "topic", folder / _BY_TOPIC)
+        write_partitioned(posts, "topic", folder / BY_TOPIC)
 
 
 def show_topics(model: TopicModel, of_post: Sequence[int]) -> None:

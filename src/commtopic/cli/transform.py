@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from commtopic.cli.fit import Device, EmbeddingModel, Out, Quiet
-from commtopic.cli.output import OutputFolder
 from commtopic.cli.reading import Columns, Files, Since, Until, Where, read_files
 from commtopic.errors import CommtopicError
 
@@ -24,7 +23,8 @@ def transform(
     until: Until = None,
 ) -> None:
     """Give new posts the topics of a saved model."""
-    from commtopic.cli.results import POST_FILES, show_topics, write_posts
+    from commtopic.cli.output import OutputFolder
+    from commtopic.cli.results import show_topics, write_posts
     from commtopic.models.community import CommunityTopic
     from commtopic.models.lda import PooledLDA
     from commtopic.models.storage import saved_kind
@@ -33,12 +33,10 @@ def transform(
     is_lda = saved_kind(model) == PooledLDA.__name__
     if is_lda and (embedding_model or device):
         raise CommtopicError("LDA takes no --embedding-model or --device; leave them out")
-    if (out / "topics.csv").exists():
-        raise CommtopicError(f"{out} holds the posts of a fit; give --out another folder")
     chosen = {"embedding_model": embedding_model, "device": device}
     settings = {name: value for name, value in chosen.items() if value}
     fitted = (PooledLDA if is_lda else CommunityTopic).load(model, verbose=False, **settings)
-    output = OutputFolder(out, POST_FILES, files)
+    output = OutputFolder(out, "transform", files)
     with reporting(not quiet):
         posts = read_files(files, columns, where, since, until)
         topics, _ = fitted.transform(posts)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from commtopic.errors import CommtopicError
 from commtopic.evaluation.runs import METRICS
+from commtopic.persistence.documents import check_replaceable, write_document
 from commtopic.posts.corpus import Corpus
 from commtopic.report import figures
 from commtopic.report.page import comparison_page
@@ -21,7 +22,6 @@ from commtopic.report.scores import (
     models_of,
     rivalry_of,
 )
-from commtopic.report.signing import check_replaceable, write_signed
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -36,7 +36,7 @@ class Showing:
 
     def report(self, path: str | PathLike[str], *, title: str = "Topic models compared") -> Path:
         """Write the report, one HTML file that opens offline. It replaces only an earlier one."""
-        check_replaceable(path)
+        check_replaceable(path, "comparison report")
         comparison = cast("Comparison", self)
         models, metrics = _scores(comparison)
         scores = Scores(
@@ -48,7 +48,7 @@ class Showing:
             notes=notes_of(comparison.table()),
             rivalry=_rivalry(comparison) if comparison.rivals else None,
         )
-        return write_signed(path, comparison_page(scores))
+        return write_document(path, "comparison report", comparison_page(scores))
 
     def visualize_scores(self, **layout: Any) -> "Figure":
         """The five metrics, with their spread over the seeds and their baselines."""

@@ -16,13 +16,16 @@ from commtopic.errors import CommtopicError, require_choice, require_count, requ
 from commtopic.models import saving
 from commtopic.models.found import Topics
 from commtopic.models.showing import Showing
+from commtopic.models.storage import read_unchanged
 from commtopic.paths import user_path
+from commtopic.persistence.documents import write_document
 from commtopic.pooling.communities import Partition, communities_of
 from commtopic.posts.corpus import Corpus, as_corpus
 from commtopic.posts.known import KnownTexts
 from commtopic.posts.table import Tweets
 from commtopic.posts.words import WordCounts
 from commtopic.progress import log
+from commtopic.report.gexf import gexf_of
 from commtopic.topics.ctfidf import TopicWords
 from commtopic.topics.trends import periods, topics_by_group
 from commtopic.topics.voices import Voices
@@ -175,10 +178,8 @@ class TopicModel(Showing, BaseEstimator, ABC):
         return self._voices(docs).graph()
 
     def write_gexf(self, path: str | PathLike[str], docs: Tweets | None = None) -> None:
-        """Write the retweet graph for Gephi."""
-        from networkx import write_gexf
-
-        write_gexf(self.get_retweet_graph(docs), user_path(path))
+        """Write the retweet graph for Gephi. It replaces only an earlier, unedited one."""
+        write_document(path, "retweet graph", gexf_of(self.get_retweet_graph(docs)))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Save to a new folder, or over a saved model, in one step that cannot half happen."""
@@ -193,7 +194,8 @@ class TopicModel(Showing, BaseEstimator, ABC):
         """
         for name in settings:
             require_choice("a setting of load", name, saving.SETTINGS_ON_LOADING)
-        model, fitted = saving.load(user_path(path), cls, cls._SAVED)
+        folder = user_path(path)
+        model, fitted = read_unchanged(folder, lambda: saving.load(folder, cls, cls._SAVED))
         model._set_topics(fitted.pop("_topics"))
         vars(model).update(fitted)
         return model.set_params(**settings)

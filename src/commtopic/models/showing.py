@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from commtopic.errors import CommtopicError, require_count
+from commtopic.persistence.documents import write_document
 from commtopic.posts.table import Tweets
 from commtopic.report import figures
 from commtopic.report.brief import brief_of
 from commtopic.report.page import topic_page
 from commtopic.report.quoting import quote_rows
-from commtopic.report.signing import write_signed
 from commtopic.report.summary import summary_html
 from commtopic.report.timeline import Timeline
 
@@ -44,7 +44,8 @@ class Showing:
         time_zone: str = "UTC",
     ) -> Path:
         """Write the report, one HTML file that opens offline. It replaces only an earlier one."""
-        return write_signed(path, topic_page(self._view(docs).contents(title, time_zone)))
+        contents = self._view(docs).contents(title, time_zone)
+        return write_document(path, "topic report", topic_page(contents))
 
     def brief(
         self,
@@ -55,7 +56,7 @@ class Showing:
         time_zone: str = "UTC",
     ) -> Path:
         """Write the main subjects and what changed, as Markdown. An edited one is not replaced."""
-        return write_signed(path, brief_of(self._view(docs).contents(title, time_zone)))
+        return write_document(path, "brief", brief_of(self._view(docs).contents(title, time_zone)))
 
     def visualize_topics(
         self, topics: Chosen = None, top_n_topics: int | None = None, **layout: Any

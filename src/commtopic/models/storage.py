@@ -5,14 +5,13 @@ A data file is named after its checksum, so a new one never overwrites one that 
 """
 
 import json
-import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from shutil import rmtree
-from typing import Any
-from uuid import uuid4
+from typing import Any, TypeVar
 
 import polars as pl
 from safetensors import SafetensorError
@@ -21,18 +20,22 @@ from safetensors.numpy import load_file, save_file
 from commtopic.errors import CommtopicError
 from commtopic.models.packing import Parts, Records, pack, unpack
 from commtopic.paths import checksum
+from commtopic.persistence.transaction import Transaction, cannot_write, is_temporary, transaction
 
 FORMAT = 2
-_INDEX = "model.json"
+INDEX = "model.json"
+_INDEX_START = '{"library":"commtopic"'
+# A save of 0.2.0 that was killed left a folder that ends in .partial.
 _OUR_FILE = re.compile(r"part-[0-9a-f]{32}\.(?:safetensors|parquet|json)(?:\.partial)?")
+
+T = TypeVar("T")
 
 
 def check_destination(folder: Path) -> None:
-    """Refuse a place that holds anything but a saved model, or what is left of an attempt."""
+    """Refuse a place that holds anything but a saved model, whole or damaged."""
     if folder.exists() and not folder.is_dir():
         raise CommtopicError(f"{folder} is a file; save the model to a folder")
-    names = [path.name for path in folder.glob("*")]
-    if not all(map(_OUR_FILE.fullmatch, names)) and _read_index(folder) is None:
+    if not (all(map(is_temporary, folder.glob("*"))) or _holds_model(folder)):
         raise CommtopicError(f"{folder} is not a saved model; choose a new or empty folder")
 
 
@@ -40,22 +43,43 @@ def write_model(folder: Path, kind: str, state: dict[str, Any]) -> None:
     check_destination(folder)
     parts = Parts()
     packed = json.dumps(pack(state, "model", parts))
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        files = {
-            "state": _store(folder, "json", lambda path: path.write_text(packed)),
-            "arrays": _store(folder, "safetensors", partial(save_file, parts.arrays)),
-        }
-        files |= {n: _store(folder, "parquet", t.write_parquet) for n, t in parts.tables.items()}
+    with transaction(folder) as change:
+        store = partial(_store, change.staging)
+        try:
+            files = {
+                "state": store("json", lambda path: path.write_text(packed)),
+                "arrays": store("safetensors", partial(save_file, parts.arrays)),
+            }
+            files |= {name: store("parquet", t.write_parquet) for name, t in parts.tables.items()}
+        except (SafetensorError, pl.exceptions.PolarsError) as error:
+            raise cannot_write(folder, error) from error
         index = {"library": "commtopic", "format": FORMAT, "model": kind, "files": files}
-        listed = _store(folder, "json", lambda path: path.write_text(json.dumps(index, indent=2)))
-        (folder / listed).replace(folder / _INDEX)
-    except (OSError, SafetensorError, pl.exceptions.PolarsError) as error:
-        raise CommtopicError(
-            f"cannot save the model in {folder} ({error}); make room, or choose another folder"
-        ) from error
+        (change.staging / INDEX).write_text(json.dumps(index, indent=2))
+        commit_model(change)
+
+
+def commit_model(change: Transaction, within: str = ".", replaced: Iterable[str] = ()) -> None:
+    """Commit a transaction that has a model staged `within` it. Hold that folder's lock too."""
+    try:
+        for path in list((change.staging / within).glob("part-*")):
+            change.add(f"{within}/{path.name}")
+        change.commit(f"{within}/{INDEX}", replaced)
     finally:
-        _remove_unlisted(folder)
+        _remove_unlisted(change.folder / within)
+
+
+def read_unchanged(folder: Path, read: Callable[[], T]) -> T:
+    """Call `read` again if a save overtook it. With no lock, a read-only folder can be read."""
+    while True:
+        version = _version(folder)
+        try:
+            result = read()
+        except (CommtopicError, OSError):
+            if _version(folder) == version:
+                raise
+        else:
+            if _version(folder) == version:
+                return result
 
 
 def saved_kind(folder: Path) -> str:
@@ -82,21 +106,44 @@ def damaged(folder: Path, cause: object) -> CommtopicError:
     return CommtopicError(f"the model in {folder} is damaged ({cause}); copy or save it again")
 
 
-def _read_index(folder: Path) -> dict[str, Any] | None:
+def read_index(folder: Path) -> dict[str, Any] | None:
     try:
-        index = json.loads((folder / _INDEX).read_bytes())
+        index = json.loads((folder / INDEX).read_bytes())
     except (FileNotFoundError, NotADirectoryError, ValueError):
         return None
     return index if isinstance(index, dict) and index.get("library") == "commtopic" else None
 
 
+def _holds_model(folder: Path) -> bool:
+    """Also one whose index is missing, cut or garbled; but not beside another tool's model.json."""
+    has_parts = any(_OUR_FILE.fullmatch(path.name) for path in folder.glob("part-*"))
+    if not (folder / INDEX).is_file():
+        return has_parts
+    content = (folder / INDEX).read_bytes()
+    try:
+        json.loads(content)
+    except ValueError:
+        start = "".join(content.decode(errors="replace").split())[: len(_INDEX_START)]
+        return has_parts or _INDEX_START.startswith(start)
+    return read_index(folder) is not None
+
+
+def _version(folder: Path) -> object:
+    """It differs after each save, even of the same model."""
+    try:
+        status = (folder / INDEX).stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_mtime_ns
+
+
 def _checked_index(folder: Path) -> dict[str, Any]:
-    index = _read_index(folder)
-    if index is None and (folder / _INDEX).exists():
-        raise damaged(folder, f"{_INDEX} is not as commtopic writes it")
+    index = read_index(folder)
+    if index is None and (folder / INDEX).exists() and _holds_model(folder):
+        raise damaged(folder, f"{INDEX} is not as commtopic writes it")
     if index is None:
         raise CommtopicError(
-            f"{folder} is not a saved model, as it has no {_INDEX}; "
+            f"{folder} is not a saved model, as it has no {INDEX} of commtopic's; "
             "give the folder that save wrote, such as result/model"
         )
     if index.get("format") not in range(1, FORMAT + 1):
@@ -112,24 +159,21 @@ def _stem(path: Path) -> str:
 
 
 def _store(folder: Path, suffix: str, write: Callable[[Path], object]) -> str:
-    # In a folder of its own, since safetensors puts a private, temporary file beside its target.
-    unfinished = folder / f"part-{uuid4().hex}.{suffix}.partial" / "part"
-    unfinished.parent.mkdir()
-    unfinished.touch()
-    usual_mode = unfinished.stat().st_mode
-    write(unfinished)
-    unfinished.chmod(usual_mode)
-    with unfinished.open("rb+") as file:
-        os.fsync(file.fileno())
-    return unfinished.replace(folder / f"{_stem(unfinished)}.{suffix}").name
+    path = folder / "unnamed"
+    path.touch()
+    usual_mode = path.stat().st_mode
+    write(path)
+    path.chmod(usual_mode)  # safetensors makes its file private.
+    return path.replace(folder / f"{_stem(path)}.{suffix}").name
 
 
 def _remove_unlisted(folder: Path) -> None:
     """Delete the files of the earlier model, or else those of the attempt that failed."""
-    listed = str((_read_index(folder) or {}).get("files"))
-    for path in folder.iterdir():
+    listed = str((read_index(folder) or {}).get("files"))
+    for path in list(folder.iterdir()):
         if _OUR_FILE.fullmatch(path.name) and path.name not in listed:
-            rmtree(path) if path.is_dir() else path.unlink()
+            with suppress(PermissionError):  # On Windows a reader has it open; the next save will.
+                rmtree(path) if path.is_dir() else path.unlink()
 
 
 def _checked_file(folder: Path, name: str) -> Path:
