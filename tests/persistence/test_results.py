@@ -1,6 +1,7 @@
 """Result folders, as the commands write them."""
 
 import shutil
+import signal
 from hashlib import sha256
 from pathlib import Path
 
@@ -187,6 +188,22 @@ def test_clearing_up_survives_a_kill_and_keeps_what_the_user_wrote_since(tmp_pat
             write(again)
             assert contents(again) == expected | {"b": b"mine"}
         assert contents(folder) == expected
+
+
+def test_a_command_that_is_told_to_stop_leaves_no_copy_of_the_posts(run, out, contents):
+    run("fit")
+    earlier, handler = contents(out), signal.getsignal(signal.SIGTERM)
+
+    def write():
+        with OutputFolder(out, "fit").writing() as staging:
+            (staging / "posts.csv").write_text("all posts")
+            assert signal.getsignal(signal.SIGTERM) != handler  # Or the tests would end here.
+            signal.raise_signal(signal.SIGTERM)
+
+    with pytest.raises(SystemExit, match="143"):
+        write()
+    assert contents(out) == earlier
+    assert signal.getsignal(signal.SIGTERM) == handler
 
 
 def test_a_full_disk_names_the_result_folder(run, out, monkeypatch, contents):

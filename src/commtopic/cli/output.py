@@ -4,8 +4,11 @@ Its mark lists each result on a line: a checksum, a space, and the name, with `/
 """
 
 import os
+import signal
+import sys
+import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from hashlib import sha256
 from pathlib import Path
 from shutil import rmtree
@@ -61,7 +64,7 @@ class OutputFolder:
         They enter the folder together when the block ends, or not at all. No other command writes
         to the folder meanwhile, so the block may read the earlier results to make the new ones.
         """
-        with transaction(self.folder) as change:
+        with _unwinding_on_sigterm(), transaction(self.folder) as change:
             try:
                 yield change.staging
             except PolarsError as error:
@@ -130,6 +133,16 @@ class OutputFolder:
                 f"{model} is not the model that fit last saved there, and may hold your labels "
                 "or updates; move it, or give --out another folder"
             )
+
+
+@contextmanager
+def _unwinding_on_sigterm() -> Iterator[None]:
+    """So that `kill` leaves no copy of the posts. During a fit it would wait for compiled code."""
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            earlier = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+            stack.callback(signal.signal, signal.SIGTERM, earlier or signal.SIG_DFL)
+        yield
 
 
 def _entry(path: Path) -> str | None:
