@@ -50,6 +50,14 @@ def each_view(page):
     yield "topic"
 
 
+def test_a_quote_says_how_many_accounts_posted_it_separately(page, show):
+    texts = ["Save the ferry"] * 30 + [f"Ferry timetable {n}" for n in range(12)]
+    posts = [{"author": f"user_{n}", "text": text} for n, text in enumerate(texts)]
+    show(PooledLDA(nr_topics=1).fit(posts))
+    page.evaluate("location.hash = 'topic-0'")
+    expect(page.get_by_role("dialog")).to_contain_text("posted separately by 30 accounts")
+
+
 def test_a_click_on_a_topic_shows_its_representatives_with_their_links(page, show, model):
     show(model)
     page.locator('h3 a[href="#topic-0"]').click()

@@ -9,7 +9,7 @@ import polars as pl
 
 from commtopic.arrays import Ints, group_sizes, look_up
 from commtopic.batches.slicing import slices
-from commtopic.batches.spilling import spilled
+from commtopic.batches.spilling import gathered, spilled
 
 # How many letters a cut post must share with a longer one by someone else to be its copy.
 _SHARED_BY_A_RETWEET = 20
@@ -17,6 +17,9 @@ _SHARED_BY_ANY_POST = 60
 # A bot can start thousands of posts alike; looking at a few keeps the search linear.
 _MOST_CANDIDATES = 50
 _BATCH = 500_000
+_TIE_BREAKERS = ("retweet", "created_at", "text", "writer", "id")
+# The id of the post that the words come from: for a retweet, the original's.
+_ORIGIN = pl.when("retweet").then("retweet_of_id").otherwise("id").alias("origin")
 
 
 @dataclass(frozen=True)
@@ -27,9 +30,11 @@ class DistinctTexts:
     copies: Ints
     """How many posts have each text."""
     rows: Ints
-    """The post to quote for each text: whole, the original and the earliest, where possible."""
+    """The post to quote for each text; see `credit_texts`. It may be cut where `clean` is not."""
     of_post: Ints
     """Each post's text; -1 for a post with nothing to read."""
+    author_counts: Ints
+    """How many named accounts posted each text as their own; a retweet is its original's."""
 
     def __len__(self) -> int:
         return len(self.clean)
@@ -43,7 +48,47 @@ def distinct_texts(posts: pl.DataFrame, cleaned: pl.DataFrame) -> DistinctTexts:
     of_post = look_up(text_of_spelling, spelling.fill_null(-1).to_numpy())
     rows = best[wholes]
     (table,) = spilled([cleaned.select("clean")[rows]])
-    return DistinctTexts(table["clean"], group_sizes(of_post, len(rows)), rows, of_post)
+    author_counts = cleaned["writer"].is_not_null().to_numpy()[rows].astype(np.int32)
+    for disputed in _disputed_posts(posts, cleaned, rows, of_post):
+        texts, rows_to_quote, counts = credit_texts(posts, cleaned, disputed, of_post[disputed])
+        rows[texts], author_counts[texts] = rows_to_quote, counts
+    copies = group_sizes(of_post, len(rows))
+    return DistinctTexts(table["clean"], copies, rows, of_post, author_counts)
+
+
+def credit_texts(
+    posts: pl.DataFrame, cleaned: pl.DataFrame, rows: Ints, texts: Ints
+) -> tuple[Ints, Ints, Ints]:
+    """From some posts and the text of each: each text, its row to quote, and its writer count.
+
+    A text is credited to the writer behind most of its copies, and of equals to the first. Of that
+    writer's posts it takes the fullest, the most retweeted, the original and the earliest.
+    """
+    columns = posts.select("id", "retweet_of_id", "author", "created_at", "text")
+    table = gathered(pl.concat([cleaned.drop("clean"), columns], how="horizontal"), rows)
+    table = table.with_columns(_ORIGIN, row=rows, group=texts)
+    writer, origin, retweet = pl.col("writer"), pl.col("origin"), pl.col("retweet")
+    # Where nothing says who posted what, a post that is no retweet may well be the original.
+    unsigned = (pl.col("author").is_null() & pl.col("retweet_of_id").is_null()).all().over("group")
+    table = table.with_columns(
+        presumed_original=unsigned & ~retweet,
+        of_writer=writer.count().over("group", "writer"),
+        of_origin=origin.count().over("group", "origin").clip(lower_bound=1),
+        since=pl.col("created_at").min().over("group", "writer"),
+    )
+    ranked = table.with_columns(support=pl.max_horizontal("of_writer", "of_origin")).sort(
+        "group",
+        ~pl.col("presumed_original"),
+        -pl.col("support").cast(pl.Int64),
+        "since",
+        "cut",
+        -pl.col("key").str.len_bytes().cast(pl.Int64),
+        -pl.col("of_origin").cast(pl.Int64),
+        *_TIE_BREAKERS,
+        nulls_last=True,
+    )
+    credited = ranked.group_by("group").agg(pl.col("row").first(), writer.drop_nulls().n_unique())
+    return credited["group"].to_numpy(), credited["row"].to_numpy(), credited["writer"].to_numpy()
 
 
 def fingerprints(texts: pl.Series) -> Ints:
@@ -61,17 +106,37 @@ def find_fingerprints(known: Ints, wanted: Ints) -> Ints:
 
 
 def _best_posts(posts: pl.DataFrame, cleaned: pl.DataFrame, spelling: pl.Series) -> Ints:
-    """The row to quote for each spelling."""
+    """A row for each spelling: whole, the original and the earliest, where possible."""
     table = pl.concat([cleaned, posts.select("created_at", "id", "text")], how="horizontal")
     table = table.with_columns(key=spelling).drop("clean").with_row_index("row")
     # A sort copies what it sorts by, so it takes some of the spellings at a time.
     best = [
         table.filter(pl.col("key").is_between(part.start, part.stop, closed="left"))
-        .sort("key", "cut", "retweet", "created_at", "text", "writer", "id", nulls_last=True)
+        .sort("key", "cut", *_TIE_BREAKERS, nulls_last=True)
         .unique("key", keep="first", maintain_order=True)["row"]
         for part in slices(spelling.drop_nulls().n_unique(), _BATCH)
     ]
     return pl.concat(best).to_numpy().astype(np.int64)
+
+
+def _disputed_posts(
+    posts: pl.DataFrame, cleaned: pl.DataFrame, rows: Ints, of_post: Ints
+) -> list[Ints]:
+    """In batches, the posts of the few texts that have another source than the one in `rows`."""
+    sources = cleaned.select("writer", "retweet").hstack(posts.select("id", "retweet_of_id"))
+    chosen = look_up(rows, of_post)
+    repeats = np.flatnonzero((chosen >= 0) & (chosen != np.arange(len(posts))))
+    is_disputed = np.zeros(len(rows) + 1, dtype=bool)  # The last is for the posts with no text.
+    for part in slices(len(repeats), _BATCH):
+        own = sources[repeats[part]]
+        other = gathered(sources, chosen[repeats[part]]).select("writer", _ORIGIN)
+        of_another = own["retweet_of_id"].ne_missing(other["origin"])
+        of_another &= own["retweet_of_id"].is_not_null()
+        differs = own["writer"].ne_missing(other["writer"]) | of_another
+        is_disputed[of_post[repeats[part][differs.to_numpy()]]] = True
+    disputed = np.flatnonzero(is_disputed[of_post])
+    batch = of_post[disputed] % (len(disputed) // _BATCH + 1)
+    return [disputed[batch == number] for number in np.unique(batch)]
 
 
 def _whole_versions(cleaned: pl.DataFrame, rows: Ints) -> Ints:

@@ -61,6 +61,7 @@ def _quote(post: Post) -> str:
         post.author and _handles([post.author]),
         post.date and f"{'retweeted ' * post.retweet}{post.date}",
         f"{post.copies:,} copies" if post.copies > 1 else None,
+        f"posted separately by {post.authors:,} accounts" if post.authors > 1 else None,
         post.link and f"[link]({post.link})",
     ]
     credit = " · ".join(filter(None, credits))

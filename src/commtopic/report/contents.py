@@ -86,7 +86,7 @@ def gather_contents(
 ) -> Contents:
     timeline, retweet = Timeline(corpus, time_zone), corpus.cleaned["retweet"].to_numpy()
     axis = timeline.axis(np.arange(len(corpus)))
-    quotes = representatives.groupby("Topic")["Row"].agg(list).to_dict()
+    quotes = _quotes_by_topic(corpus, of_post, representatives["Row"].to_numpy(np.int64))
     unplaced, *members = _rows_by_topic(of_post, len(outline))
     topics = [
         Topic(
@@ -131,6 +131,15 @@ def gather_contents(
         posts=posts,
         topic_of_row={row: int(of_post[row]) for row in posts},
     )
+
+
+def _quotes_by_topic(corpus: Corpus, of_post: Ints, rows: Ints) -> dict[int, list[int]]:
+    """The representatives, as credited now: copies that `update` added can change the writer."""
+    credited = corpus.texts.rows[corpus.texts.of_post[rows]]
+    quotes: dict[int, list[int]] = {}
+    for row in pd.unique(np.where(of_post[credited] == of_post[rows], credited, rows)).tolist():
+        quotes.setdefault(int(of_post[row]), []).append(row)
+    return quotes
 
 
 def _rows_by_topic(of_post: Ints, n_topics: int) -> list[Ints]:

@@ -30,6 +30,8 @@ class Post:
     retweet: bool
     """Only a retweet was collected, so `date` is the retweet's."""
     copies: int
+    authors: int
+    """How many accounts posted this text as their own."""
     link: str | None
     reply_to: str | None
     reply_link: str | None
@@ -51,6 +53,7 @@ def quote_rows(corpus: Corpus, rows: Iterable[int], time_zone: str = "UTC") -> d
         date=local_times(time_zone).dt.to_string("%-d %b %Y, %H:%M"),
         retweet=cleaned["retweet"],
         copies=np.maximum(look_up(corpus.texts.copies, corpus.texts.of_post[every]), 1),
+        authors=np.maximum(look_up(corpus.texts.author_counts, corpus.texts.of_post[every]), 1),
         link=link_to(pl.coalesce("retweet_of_id", "id")),
         reply_to="reply_to_author",
         reply_link=link_to(pl.col("reply_to_id")),

@@ -8,6 +8,7 @@ import polars as pl
 from commtopic.arrays import Ints
 from commtopic.errors import CommtopicError
 from commtopic.posts.corpus import Corpus
+from commtopic.posts.distinct import credit_texts
 
 _NUMPY_UNITS = {"hour": "h", "day": "D", "week": "W", "month": "M", "year": "Y"}
 # NumPy's weeks start on Thursday, as 1970 did.
@@ -58,6 +59,7 @@ class Axis:
 
 class Timeline:
     def __init__(self, corpus: Corpus, time_zone: str) -> None:
+        self._corpus = corpus
         self._texts, self._retweet = corpus.texts, corpus.cleaned["retweet"].to_numpy()
         self._times = corpus.posts.select(local_times(time_zone)).to_series().to_numpy()
 
@@ -106,8 +108,25 @@ class Timeline:
         """What is behind these posts. Of texts that tie, the one that travelled furthest."""
         texts, copies = np.unique(self._texts.of_post[rows], return_counts=True)
         top = np.lexsort((-self._texts.copies[texts], -copies))[0]
-        row = int(self._texts.rows[texts[top]])
+        row = self._row_to_quote(texts[top], rows)
         return Spike(period, len(rows), len(texts), row, int(copies[top]))
+
+    def _row_to_quote(self, text: int, rows: Ints) -> int:
+        """The text's usual post, unless another writer is behind its copies among these posts."""
+        usual = int(self._texts.rows[text])
+        if self._texts.author_counts[text] < 2:
+            return usual
+        writers = self._corpus.cleaned["writer"]
+        writer = writers[self._credited(rows[self._texts.of_post[rows] == text])]
+        if writer == writers[usual]:
+            return usual
+        copies = np.flatnonzero(self._texts.of_post == text)
+        return self._credited(copies[writers.gather(copies).eq_missing(writer).to_numpy()])
+
+    def _credited(self, copies: Ints) -> int:
+        posts, cleaned = self._corpus.posts, self._corpus.cleaned
+        _, rows, _ = credit_texts(posts, cleaned, copies, np.zeros_like(copies))
+        return int(rows[0])
 
     def _on(self, axis: Axis, rows: Ints) -> tuple[Ints, Ints]:
         """The posts that the axis covers, and their positions on it."""

@@ -33,7 +33,10 @@ _SHORTEST_PROSE = 20
 
 @dataclass(frozen=True)
 class Quotes:
-    """The post to quote for each text, sorted by cluster and best first within each."""
+    """The post to quote for each text, sorted by cluster and best first within each.
+
+    A table saved by version 0.2.0 or earlier has no `Author_count`; `joined` leaves it null there.
+    """
 
     table: pl.DataFrame
 
@@ -96,6 +99,7 @@ def rank_quotes(
             "Text": posts["text"],
             "Copies": copies,
             "Exemplar": exemplar,
+            "Author_count": corpus.texts.author_counts[texts],
             "clean": cleaned["clean"],
             "merit": closeness + exemplar * worth,
             "tier": 2 * (cleaned["cut"].to_numpy() | (prose < _SHORTEST_PROSE)) + ~exemplar,

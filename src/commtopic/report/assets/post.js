@@ -10,6 +10,7 @@ function byline(post) {
     post.author && html("b", handles([post.author])),
     post.date && `${post.retweet ? "retweeted " : ""}${post.date}`,
     post.copies > 1 && count(post.copies, "copy", "copies"),
+    post.authors > 1 && `posted separately by ${count(post.authors, "account")}`,
     postLink(post.link, "Open post"),
   ], " · "));
 }
