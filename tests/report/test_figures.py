@@ -1,4 +1,7 @@
+import json
+
 import numpy as np
+import pandas as pd
 import pytest
 from plotly.graph_objects import Figure
 from sklearn.exceptions import NotFittedError
@@ -83,3 +86,20 @@ def test_a_figure_that_cannot_be_drawn_says_why(model, lda):
         lda.visualize_thresholds()
     with pytest.raises(NotFittedError):
         CommunityTopic().visualize_topics()
+
+
+@pytest.mark.parametrize(
+    "spans",
+    [
+        lambda times: times.dt.to_period("W"),
+        lambda times: times.dt.to_period("W").tolist(),
+        lambda times: times.dt.to_period("W").astype("category"),
+        lambda times: pd.cut(times, pd.date_range("2000-01-03", "2040", freq="7D"), right=False),
+    ],
+    ids=["periods", "list", "categories", "intervals"],
+)
+def test_pandas_spans_of_time_are_drawn_at_their_starts(model, tweets, spans):
+    times = tweets["created_at"].dt.tz_localize(None)
+    table = model.topics_over_time(timestamps=spans(times))
+    line = json.loads(model.visualize_topics_over_time(table, topics=[0]).to_json())["data"][0]
+    assert pd.to_datetime(line["x"]).tolist() == sorted(set(times.dt.to_period("W").dt.start_time))

@@ -49,8 +49,8 @@ def digest(
     n = len(topics)
     batches = slice(previous, latest), slice(latest, None)
     before, now = (count_texts(topics.of_post[b], clustering.text_of_post[b], n) for b in batches)
-    # Only an appended topic is new; an old one that returns after a silence is rising.
-    trends = [trend.replace("new", "rising") for trend in trend_of(before, now)[:n_old]]
+    # An appended topic is new, however few its texts.
+    trends = trend_of(before, now, seen=np.arange(n) < n_old)[:n_old]
     table = pd.DataFrame(
         {
             "Topic": range(n),

@@ -8,11 +8,9 @@ import numpy as np
 
 from commtopic.arrays import Ints
 from commtopic.report.timeline import Timeline, period_starts
-from commtopic.topics.trends import LEAST_RATIO, count_texts, trend_of
+from commtopic.topics.trends import MIN_PERIOD_TEXTS, count_texts, trend_of
 
 TRENDS = ("new", "rising", "fading")
-# The shares of a quieter day or week say nothing, so it is passed over.
-_FEWEST_TEXTS = 30
 _MOST_DAYS = 21
 
 
@@ -64,8 +62,7 @@ def find_changes(timeline: Timeline, topics: Ints, text_of_post: Ints) -> Change
         posts = members[now][topics[members[now]] == topic]
         return Change(
             topic=topic,
-            # One that returns after a silence is not new.
-            trend="rising" if trend == "new" and seen_before[now, topic] else trend,
+            trend=trend,
             before=float(counts[before, topic] / counts[before].sum()),
             now=float(counts[now, topic] / counts[now].sum()),
             texts_before=int(counts[before, topic]),
@@ -73,10 +70,10 @@ def find_changes(timeline: Timeline, topics: Ints, text_of_post: Ints) -> Change
             row=None if trend == "fading" else timeline.spike(now, posts).row,
         )
 
-    pairs = list(pairwise(np.flatnonzero(counts.sum(axis=1) >= _FEWEST_TEXTS).tolist()))
+    pairs = list(pairwise(np.flatnonzero(counts.sum(axis=1) >= MIN_PERIOD_TEXTS).tolist()))
     steps = []
     for before, now in reversed(pairs):
-        trends = enumerate(_trends(counts[before], counts[now]))
+        trends = enumerate(trend_of(counts[before], counts[now], seen_before[now]))
         found = [change(topic, trend, before, now) for topic, trend in trends if trend in TRENDS]
         found.sort(key=lambda each: (TRENDS.index(each.trend), -abs(each.now - each.before)))
         if found:
@@ -84,20 +81,14 @@ def find_changes(timeline: Timeline, topics: Ints, text_of_post: Ints) -> Change
     return Changes(_summary(unit, len(pairs), len(steps)), steps)
 
 
-def _trends(before: Ints, now: Ints) -> list[str]:
-    """A topic's own number must move with its share, or another's burst would make it fade."""
-    trends = np.array(trend_of(before, now))
-    moved = np.where(trends == "fading", before >= LEAST_RATIO * now, now >= LEAST_RATIO * before)
-    return np.where(moved, trends, "steady").tolist()
-
-
 def _summary(unit: str, compared: int, changed: int) -> str:
     if not compared:
-        return f"No two {unit}s have {_FEWEST_TEXTS} distinct texts each, so none are compared."
+        return f"No two {unit}s have {MIN_PERIOD_TEXTS} distinct texts each, so none are compared."
     return (
         f"From {unit} to {unit}, something changed in {changed:,} of {compared:,} steps. A topic "
         "rises or fades only if both its number of distinct texts and its share of them clearly "
-        f"do. A {unit} with fewer than {_FEWEST_TEXTS} distinct texts is passed over."
+        f"do, beyond a change that most topics share. A {unit} with fewer than {MIN_PERIOD_TEXTS} "
+        "distinct texts is passed over."
     )
 
 

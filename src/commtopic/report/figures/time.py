@@ -16,11 +16,12 @@ def topic_lines(
 ) -> go.Figure:
     """`over_time` has Topic, Words, Frequency and Timestamp."""
     figure, times = go.Figure(), over_time["Timestamp"].drop_duplicates().sort_values()
+    positions = times.astype(object).map(_position)
     for place, topic in enumerate(topics):
         own = over_time[over_time["Topic"] == topic].set_index("Timestamp").reindex(times)
         posts = own["Frequency"].fillna(0)
         figure.add_scatter(
-            x=times,
+            x=positions,
             y=posts / ((posts**2).sum() ** 0.5 or 1) if normalized else posts,
             mode="lines+markers",
             name=name_of(outline, topic),
@@ -28,6 +29,13 @@ def topic_lines(
             hovertext=own["Words"].fillna("").map(plain),
         )
     return styled(figure, "Topics over time", yaxis_title="Normalized" if normalized else "Posts")
+
+
+def _position(time: object) -> object:
+    """Plotly cannot draw pandas' spans, so each stands at its start."""
+    if isinstance(time, pd.Period):
+        return time.start_time
+    return time.left if isinstance(time, pd.Interval) else time
 
 
 def course_bars(
