@@ -2,6 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import normalized_mutual_info_score
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
 
 from commtopic import CommtopicError, PooledLDA
 from commtopic.datasets import make_tweets
@@ -79,6 +81,31 @@ def test_the_gensim_model_has_the_same_topics(model):
     bag = [(model.vocabulary_.index(word), 1) for word in ("telescope", "comet", "oven")]
     theirs = [share for _, share in lda.get_document_topics(bag, minimum_probability=0)]
     np.testing.assert_allclose(model.transform(["telescope comet oven"])[1][0], theirs, atol=0.005)
+
+
+@pytest.mark.parametrize("n_documents", [1, 50])
+def test_gensims_update_adds_to_the_topics(model, n_documents):
+    lda = model.to_gensim()
+    before, word = lda.get_topics(), model.vocabulary_.index("telescope")
+    lda.update([[(word, 1)]] * n_documents)
+    after, topic = lda.get_topics(), before[:, word].argmax()
+    assert np.abs(after - before).sum(axis=1).max() < 0.1
+    assert after[topic, word] > before[topic, word]
+
+
+def test_scikit_learns_labels_are_ignored(tweets):
+    texts, labels = tweets["text"][:200].tolist(), tweets["label"][:200]
+    lda = PooledLDA(pooling="unpooled", nr_topics=5, language="en")
+    topics = lda.fit(texts).topics_
+    assert lda.fit(texts, y=labels).topics_ == topics
+    assert make_pipeline(lda).fit(texts, labels)[-1].topics_ == topics
+    assert make_pipeline(lda).fit_transform(texts, labels)[0] == topics
+
+    def agreement(model, texts, labels):
+        return normalized_mutual_info_score(labels, model.transform(texts)[0])
+
+    search = GridSearchCV(lda, {"nr_topics": [1, 5]}, scoring=agreement, cv=2, error_score="raise")
+    assert search.fit(texts, labels).best_estimator_.topics_ == topics
 
 
 def test_a_topic_that_wins_no_post_is_dropped(tweets):

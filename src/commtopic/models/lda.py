@@ -86,8 +86,8 @@ class PooledLDA(TopicModel):
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, tweets: Tweets | Corpus) -> Self:
-        """Find the topics of a file, a table or a list of posts."""
+    def fit(self, tweets: Tweets | Corpus, y: Any = None) -> Self:
+        """Find the topics of a file, a table or a list of posts. scikit-learn's `y` is ignored."""
         check_lda_settings(self.get_params(deep=False))
         seed = self.random_state
         with reporting(self.verbose):
@@ -106,7 +106,7 @@ class PooledLDA(TopicModel):
             log.info(f"Found {len(self._topics):,} topics in {self.passes_} passes")
         return self
 
-    def fit_transform(self, tweets: Tweets | Corpus) -> tuple[list[int], Floats]:
+    def fit_transform(self, tweets: Tweets | Corpus, y: Any = None) -> tuple[list[int], Floats]:
         """`fit`, then return `topics_` and `probabilities_`."""
         self.fit(tweets)
         return self.topics_, self.probabilities_
@@ -132,10 +132,17 @@ class PooledLDA(TopicModel):
         return rows_at(self._probabilities(self._shares), self._text_of_post)
 
     def to_gensim(self) -> Any:
-        """The fitted topics as a gensim `LdaModel`, whose word ids follow `vocabulary_`."""
+        """The fitted topics as a gensim `LdaModel`, whose word ids follow `vocabulary_`.
+
+        Its `update` adds documents to the fitted posts, and each counts once.
+        """
         n_topics, words = len(self._topics), dict(enumerate(self.vocabulary_))
         lda = new_gensim_model(n_topics, words, self.prior_, self.random_state)
         lda.state.sstats[:] = self.topic_words_ - self.prior_
+        # gensim's learning rate is (1 + documents seen / new ones) ** -decay. With none seen the
+        # new ones replace the topics, and with a lower decay a few of them count many times over.
+        lda.state.numdocs = lda.num_updates = len(self.topics_)
+        lda.decay = 1.0
         lda.sync_state()
         return lda
 
