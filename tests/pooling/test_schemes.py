@@ -115,6 +115,19 @@ def test_every_post_is_pooled_whatever_the_row_order(scheme, rows):
     assert sorted(backwards) == pools(rows, scheme)
 
 
+def test_a_post_with_very_many_tags_is_pooled_by_the_commonest():
+    tags = [f"tag{n}" for n in range(200)]
+    rows = [{"hashtags": tags}, {"hashtags": tags[::-1]}, {"hashtags": ["tag99"] * 20}]
+    expected = [[0, 1]] * 9 + [[0, 1, 2]]
+    assert pools(rows, "hashtag") == expected
+
+
+@pytest.mark.parametrize(("n_tags", "n_pools"), [(44, 44), (100, 20), (5000, 1)])
+def test_the_more_tags_past_44_the_fewer_pools(n_tags, n_pools):
+    rows = [{"hashtags": [f"tag{n}" for n in range(n_tags)]}] * 2
+    assert pools(rows, "hashtag") == [[0, 1]] * n_pools
+
+
 def test_pools_stay_linear_with_a_deep_chain_a_common_tag_and_a_busy_user_known_to_all():
     n = 50_000
     posts = table(

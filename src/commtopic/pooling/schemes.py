@@ -15,6 +15,9 @@ SCHEMES = ("unpooled", "author", "hashtag", "conversation", "network", "communit
 # Each group holds all the posts of its members, so without a limit a busy user whom everyone
 # mentions would make network pools quadratic in the posts.
 MAX_GROUPS_PER_USER = 5
+# A post's words, its tags among them, go into each of its pools, which is quadratic in the tags.
+# Its pools times its tags stay within this: all the pools of 44 tags, or 10 of 200.
+MAX_TAG_PAIRS = 2000
 
 
 def pool_posts(
@@ -53,8 +56,18 @@ def check_scheme(scheme: str, communities: Partition | None) -> None:
 
 
 def _by_hashtag(posts: pl.DataFrame) -> sparse.csr_array:
+    """All posts with each tag. A post with very many is pooled by those that most posts have."""
     tagged = posts.select("hashtags").with_row_index("post").explode("hashtags").drop_nulls()
-    return _overlapping_pools(_codes(tagged["hashtags"]), tagged["post"].to_numpy(), len(posts))
+    tags = _codes(tagged["hashtags"])
+    shape = len(posts), tags.max(initial=-1) + 1
+    post_tags = links(tagged["post"].to_numpy(), tags, shape)
+    by_use = np.argsort(-np.bincount(post_tags.indices, minlength=shape[1]), kind="stable")
+    ranked = post_tags[:, by_use].sorted_indices()
+    n_tags = np.diff(ranked.indptr)
+    members = np.repeat(np.arange(len(posts)), n_tags)
+    max_pools = np.maximum(MAX_TAG_PAIRS // n_tags[members], 1)
+    kept = np.arange(ranked.nnz) - ranked.indptr[members] < max_pools
+    return _overlapping_pools(by_use[ranked.indices[kept]], members[kept], len(posts))
 
 
 def _by_conversation(posts: pl.DataFrame) -> sparse.csr_array:
