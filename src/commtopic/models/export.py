@@ -15,31 +15,28 @@ def as_bertopic(
     topics: Topics, words: WordCounts, scores: sparse.csr_array, embeddings: Floats, **settings: Any
 ) -> Any:
     """`words`, `scores` and `embeddings` have a row for each topic; `settings` are BERTopic's."""
-    from bertopic import BERTopic
     from bertopic.cluster import BaseCluster
     from bertopic.dimensionality import BaseDimensionalityReduction
-    from sklearn.feature_extraction.text import CountVectorizer
+
+    from commtopic.models.exported_bertopic import ExportedBERTopic, PostVectorizer
 
     of_post = topics.of_post
     outliers = int((of_post < 0).any())
     numbers = list(range(-outliers, len(topics)))
-    longest = max(key.count(" ") for key in words.keys) + 1
-    vectorizer = CountVectorizer(
-        vocabulary=words.keys, token_pattern=r"\$?\w+(?:['&-]\w+)*", ngram_range=(1, longest)
-    )
-    model = BERTopic(
+    model = ExportedBERTopic(
         umap_model=BaseDimensionalityReduction(),
         hdbscan_model=BaseCluster(),
-        vectorizer_model=vectorizer,
         nr_topics=len(numbers) + 1,  # More than there are, which keeps it from renumbering them.
         **settings,
     )
     # Its row for -1 is a direction that no text is nearest to, as -1 is no subject.
     embeddings = np.vstack([np.zeros_like(embeddings[:outliers]), embeddings])
     # One stand-in document for each topic sets up its inner state; the public state is then ours.
+    # BERTopic fails on a vocabulary of one word.
     with np.errstate(divide="ignore"):
-        model.fit([words.keys[0]] * len(numbers), embeddings, y=numbers)
+        model.fit(["two words"] * len(numbers), embeddings, y=numbers)
     model.nr_topics, model.language = None, None
+    model.vectorizer_model = model.default_vectorizer = PostVectorizer.of(words)
     model.ctfidf_model.fit(sparse.csr_matrix(words.counts + _unused(words.counts)))
     model.c_tf_idf_ = sparse.csr_matrix(sparse.vstack([scores[:outliers] * 0, scores]))
     model.topics_ = of_post.tolist()

@@ -65,9 +65,47 @@ def count_words(
     """Count the words and phrases of cleaned texts, leaving out the languages' stop words."""
     texts = pl.Series(texts, dtype=pl.String)
     stopped = _stop_words_of(texts, list(dict.fromkeys([*languages, "en"]))).implode()
+    return _count_terms(texts, ~pl.col("key").is_in(stopped), n_gram_range)
+
+
+def count_phrases_of(texts: Texts, keys: Texts, n_gram_range: tuple[int, int]) -> WordCounts:
+    """Count words and phrases afresh, but of no word that the `keys` of an earlier count lack."""
+    kept = _is_part_of(pl.Series(keys, dtype=pl.String))
+    return _count_terms(pl.Series(texts, dtype=pl.String), kept, n_gram_range)
+
+
+def count_known_words(
+    texts: Texts, keys: Texts, n_gram_range: tuple[int, int] = (1, 1)
+) -> sparse.csr_array:
+    """Texts × words, over the `keys` of an earlier count."""
+    known, texts = pl.Series(keys, dtype=pl.String), pl.Series(texts, dtype=pl.String)
+
+    def count(batch: pl.Series) -> sparse.csr_array:
+        tokens = _tokens(batch)
+        if n_gram_range[1] > 1:  # Phrases run across the words that were left out.
+            tokens = tokens.filter(_is_part_of(known))
+        return _tally(_phrases(tokens, n_gram_range), known, len(batch))
+
+    return sparse.vstack([count(texts[p]) for p in slices(len(texts), _BATCH)], format="csr")
+
+
+def count_with(vectorizer: Any, texts: pl.Series) -> WordCounts:
+    """Count with a copy of the user's scikit-learn vectorizer."""
+    from sklearn.base import clone
+
+    vectorizer = clone(vectorizer)
+    try:
+        counts = sparse.csr_array(vectorizer.fit_transform(texts.to_list()), dtype=np.float32)
+    except ValueError as error:
+        raise CommtopicError(f"vectorizer_model failed on the cleaned texts: {error}") from error
+    words = vectorizer.get_feature_names_out().tolist()
+    return WordCounts(words, words, counts)
+
+
+def _count_terms(texts: pl.Series, kept: pl.Expr, n_gram_range: tuple[int, int]) -> WordCounts:
     batches, spellings = [], []
     for part in slices(len(texts), _BATCH):
-        terms = _phrases(_tokens(texts[part]).filter(~pl.col("key").is_in(stopped)), n_gram_range)
+        terms = _phrases(_tokens(texts[part]).filter(kept), n_gram_range)
         spellings.append(terms.group_by("key", "word").len())
         keys = spellings[-1]["key"].unique().sort()
         batches.append((keys, _tally(terms, keys, part.stop - part.start)))
@@ -85,32 +123,8 @@ def count_words(
     return WordCounts(words["key"].to_list(), words["word"].to_list(), counts)
 
 
-def count_known_words(
-    texts: Texts, keys: Texts, n_gram_range: tuple[int, int] = (1, 1)
-) -> sparse.csr_array:
-    """Texts × words, over the `keys` of an earlier count."""
-    known, texts = pl.Series(keys, dtype=pl.String), pl.Series(texts, dtype=pl.String)
-
-    def count(batch: pl.Series) -> sparse.csr_array:
-        tokens = _tokens(batch)
-        if n_gram_range[1] > 1:  # Phrases run across the words that were left out.
-            tokens = tokens.filter(pl.col("key").is_in(known.str.split(" ").explode().implode()))
-        return _tally(_phrases(tokens, n_gram_range), known, len(batch))
-
-    return sparse.vstack([count(texts[p]) for p in slices(len(texts), _BATCH)], format="csr")
-
-
-def count_with(vectorizer: Any, texts: pl.Series) -> WordCounts:
-    """Count with a copy of the user's scikit-learn vectorizer."""
-    from sklearn.base import clone
-
-    vectorizer = clone(vectorizer)
-    try:
-        counts = sparse.csr_array(vectorizer.fit_transform(texts.to_list()), dtype=np.float32)
-    except ValueError as error:
-        raise CommtopicError(f"vectorizer_model failed on the cleaned texts: {error}") from error
-    words = vectorizer.get_feature_names_out().tolist()
-    return WordCounts(words, words, counts)
+def _is_part_of(keys: pl.Series) -> pl.Expr:
+    return pl.col("key").is_in(keys.str.split(" ").explode().implode())
 
 
 def _tokens(texts: pl.Series) -> pl.DataFrame:
