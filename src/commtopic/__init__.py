@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from commtopic.batches.fork import watch_forks
 from commtopic.errors import CommtopicError
 
 if TYPE_CHECKING:
@@ -30,6 +31,8 @@ _HOMES = {
     "compare": "commtopic.evaluation.comparison",
     "read_posts": "commtopic.posts.reading",
 }
+
+watch_forks()
 
 
 def __getattr__(name: str) -> Any:

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import polars as pl
 
+from commtopic.batches.fork import require_polars_threads
 from commtopic.posts.cleaning import clean_posts
 from commtopic.posts.distinct import DistinctTexts, distinct_texts
 from commtopic.posts.language import Languages, detect_languages, named_languages
@@ -17,6 +18,7 @@ class Corpus:
     """The standard table of posts, and what is derived from it on first use."""
 
     def __init__(self, tweets: Tweets) -> None:
+        require_polars_threads()
         self.posts = as_posts(tweets)
         self._word_counts: dict[tuple[object, ...], WordCounts] = {}
 
