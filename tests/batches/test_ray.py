@@ -19,7 +19,9 @@ from ray.cluster_utils import Cluster
 from typer.testing import CliRunner
 
 from commtopic import CommtopicError, CommunityTopic
+from commtopic.batches import ray_data
 from commtopic.batches.ray_cluster import _join, on_loopback
+from commtopic.batches.running import map_batches, running_on
 from commtopic.cli import app
 from commtopic.embedding import embed
 
@@ -106,6 +108,20 @@ def test_a_workers_complaint_is_the_users_error(address, tmp_path):
     (tmp_path / "page.csv").write_text("<html></html>")
     with pytest.raises(CommtopicError, match=r"page\.csv: this is not CSV"):
         CommunityTopic(ray_address=address).fit(tmp_path / "page.csv")
+
+
+@pytest.mark.parametrize("with_model", [True, False])
+def test_a_batch_that_always_kills_its_worker_is_an_error(
+    with_model, address, tmp_path, monkeypatch
+):
+    def die(folder):
+        (folder / str(os.getpid())).touch()
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    monkeypatch.setattr(ray_data, "MAX_RETRIES", 1)
+    with running_on(address), pytest.raises(CommtopicError, match="worker of one batch 2 times"):
+        list(map_batches(die, [tmp_path], with_model=with_model))
+    assert len(list(tmp_path.iterdir())) == 2
 
 
 def test_a_cluster_that_we_start_listens_on_loopback_and_does_not_report():
