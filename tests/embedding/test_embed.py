@@ -1,14 +1,16 @@
 import stat
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 import torch
+from scipy import sparse
 from sentence_transformers import SentenceTransformer
 
 from commtopic import CommtopicError
 from commtopic.embedding.cache import cache_file, cache_size, clear_cache
-from commtopic.embedding.embed import embeddings_of
+from commtopic.embedding.embed import checked_embeddings, embeddings_of
 from commtopic.embedding.encoders import ENGLISH_MODEL, choose_encoder
 from commtopic.posts.corpus import Corpus
 
@@ -107,6 +109,57 @@ def test_a_model_that_was_trained_further_does_not_get_the_old_vectors():
     with torch.no_grad():
         next(model.parameters())[5, 5] += 1
     assert choose_encoder(model, None, ours=False).cache_key != before
+
+
+@pytest.mark.parametrize(("prompt", "limit"), [(None, 256), ("a post: ", 30)])
+def test_a_sentence_transformers_vector_ignores_its_batch(
+    prompt, limit, original, synthetic_tweets, monkeypatch
+):
+    monkeypatch.setattr(original, "prompts", {"post": prompt})
+    monkeypatch.setattr(original, "default_prompt_name", prompt and "post")
+    monkeypatch.setattr(original[0], "max_seq_length", limit)
+    texts = ["hi", "so true", "rain " * 60, *synthetic_tweets["text"][:30]]
+    encoder = choose_encoder(original, None, ours=False)
+    vectors = encoder.encode(texts)
+    assert np.allclose(vectors, original.encode(texts), atol=1e-5)
+    for part in (slice(1), slice(2, 3), slice(None, None, -4)):
+        assert np.array_equal(encoder.encode(texts[part]), vectors[part])
+
+
+@pytest.mark.parametrize(
+    "container",
+    [
+        sparse.csr_matrix,
+        sparse.coo_array,
+        pd.DataFrame,
+        lambda rows: pd.Series(list(rows), index=[7, 3, 5]),
+        lambda rows: pd.DataFrame({"vector": rows.tolist()}),
+        lambda rows: pl.Series(rows.tolist()),
+        lambda rows: pl.DataFrame({"vector": rows.tolist()}),
+        lambda rows: pl.Series(rows.tolist()).to_arrow(),
+        lambda rows: list(sparse.csr_matrix(rows)),
+        lambda rows: torch.tensor(rows, dtype=torch.bfloat16, requires_grad=True),
+    ],
+)
+def test_vectors_are_taken_from_any_container(container):
+    rows = np.arange(12.0).reshape(3, 4)
+    assert np.array_equal(checked_embeddings(container(rows), 3), rows)
+    backend = type("Backend", (), {"encode": lambda *_: container(rows)})
+    assert np.array_equal(choose_encoder(backend(), None, ours=False).encode(list("abc")), rows)
+
+
+@pytest.mark.parametrize(
+    ("vectors", "remedy"),
+    [
+        (sparse.csr_array((2, 50_000)), "50,000 columns.*TruncatedSVD"),
+        (pd.Series([[1.0, 2.0], None]), "missing"),
+        (pd.Series(["[1, 2]", "[3, 4]"]), "stored as text"),
+        ([[1, 2], [1, 2, 3]], "same length"),
+    ],
+)
+def test_unusable_vectors_get_their_remedy(vectors, remedy):
+    with pytest.raises(CommtopicError, match=remedy):
+        checked_embeddings(vectors, 2)
 
 
 @pytest.mark.gpu

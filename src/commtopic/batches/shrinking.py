@@ -18,5 +18,5 @@ def in_batches_that_fit(work: Callable[[int], Result], size: int) -> Result:
             return work(size)
         except torch.OutOfMemoryError:
             size //= 2
-            log.info(f"The GPU's memory is full; trying batches of {size}")
+            log.info("The GPU's memory is full; trying batches of half the size")
     raise CommtopicError("the GPU has no room for even one text; free it, or use device='cpu'")

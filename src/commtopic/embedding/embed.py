@@ -13,6 +13,7 @@ from commtopic.batches.spilling import spilled_rows
 from commtopic.embedding.cache import cache_key_of, read_cached, write_cached
 from commtopic.embedding.checkpoints import read_checkpoint, resumable, write_checkpoint
 from commtopic.embedding.encoders import Encoder
+from commtopic.embedding.matrix import as_matrix
 from commtopic.errors import CommtopicError, require_one_each
 from commtopic.progress import log, stage
 
@@ -42,12 +43,7 @@ def embed_distinct(texts: pl.Series, encoder: Encoder) -> Floats:
 
 def checked_embeddings(embeddings: object, n_posts: int) -> Floats:
     """The user's embeddings as an array, if they are one finite row for each post."""
-    try:
-        vectors = np.asarray(embeddings)
-        if vectors.dtype.kind != "f":  # Floats are left as they are, as they may be on disk.
-            vectors = vectors.astype(np.float32)
-    except (TypeError, ValueError, RuntimeError) as error:
-        raise CommtopicError(f"embeddings must be a NumPy array of numbers ({error})") from error
+    vectors = as_matrix(embeddings)
     if vectors.ndim != 2 or vectors.shape[1] < 2:
         raise CommtopicError(f"embeddings has shape {vectors.shape}; pass (posts, dimensions)")
     require_one_each("embeddings", vectors, n_posts, "post")
@@ -79,12 +75,12 @@ def _complete(encoder: Encoder, begun: tuple[list[str], Vectors]) -> tuple[Float
     texts, vectors = begun
     fresh = {text: place for place, text in enumerate(texts) if text not in vectors}
     if fresh:
-        vectors = vectors | dict(zip(fresh, _embed_whole(list(fresh), encoder), strict=True))
+        vectors = vectors | dict(zip(fresh, embed_whole(list(fresh), encoder), strict=True))
     # Rounded as the cache rounds them, so that a second run gives the same topics.
     return np.stack([vectors[text] for text in texts], dtype=np.float16), fresh
 
 
-def _embed_whole(texts: list[str], encoder: Encoder) -> Floats:
+def embed_whole(texts: list[str], encoder: Encoder) -> Floats:
     """A text too long for the encoder is the mean of its parts, weighted by their length."""
     parts, owners = [], []
     pending = list(enumerate(texts))

@@ -2,22 +2,31 @@
 
 import sys
 from collections.abc import Callable, Sequence
-from ctypes.util import find_library
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any, Protocol
 
-import numpy as np
-
 from commtopic.arrays import Floats
 from commtopic.batches.running import map_batches, on_ray
+from commtopic.embedding.devices import resolve_device
+from commtopic.embedding.hub import ENGLISH_MODEL, MULTILINGUAL_MODEL, is_our_model
+from commtopic.embedding.matrix import as_matrix
 from commtopic.errors import CommtopicError
 from commtopic.posts.language import Languages, is_english
 
-ENGLISH_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+__all__ = [
+    "ENGLISH_MODEL",
+    "MULTILINGUAL_MODEL",
+    "Encoder",
+    "choose_encoder",
+    "default_model",
+    "forget_encoders",
+    "is_our_model",
+    "resolve_device",
+    "surely_fits",
+]
+
 _MOST_SPECIAL_TOKENS = 8
-_DRIVERS = ("nvidiactl", "kfd", "dxg")  # NVIDIA's, AMD's, and that of Linux under Windows.
 
 
 class Encoder(Protocol):
@@ -56,7 +65,7 @@ class ForeignEncoder:
         return True
 
     def encode(self, texts: Sequence[str]) -> Floats:
-        return np.asarray(self._method(list(texts)))
+        return as_matrix(self._method(list(texts)))
 
 
 class RemoteEncoder:
@@ -88,12 +97,6 @@ def surely_fits(text: str, most_tokens: int) -> bool:
     return len(text.encode()) + _MOST_SPECIAL_TOKENS <= most_tokens
 
 
-def is_our_model(model: object) -> bool:
-    """Whether this names one of the two default models, with or without their publisher."""
-    names = (ENGLISH_MODEL, MULTILINGUAL_MODEL)
-    return isinstance(model, str) and (model in names or f"sentence-transformers/{model}" in names)
-
-
 def default_model(language: object, languages: Languages) -> str:
     """Our model for the user's `language` setting and the corpus's languages."""
     english = is_english(languages) and str(language) != "multilingual"
@@ -110,54 +113,27 @@ def _load(model: Any, device: str | None, ours: bool) -> Encoder:
     if isinstance(model, str | Path):
         # A folder's model may be trained further between two calls.
         load = _by_name.__wrapped__ if Path(model).exists() else _by_name
-        return load(str(model), resolve_device(device), ours)
+        return load(str(model), device and str(device), resolve_device(device), ours)
     # Nobody holds a SentenceTransformer without having imported it, and the import takes seconds.
     library = sys.modules.get("sentence_transformers")
     if library and isinstance(model, library.SentenceTransformer):
         from commtopic.embedding.transformer import TransformerEncoder
 
-        return TransformerEncoder(model, device and resolve_device(device))
+        return TransformerEncoder(model.to(resolve_device(device)) if device else model)
     return ForeignEncoder(model)
 
 
 @lru_cache(maxsize=2)
-def _by_name(name: str, device: str, ours: bool) -> Encoder:
-    if ours and name == ENGLISH_MODEL and device == "cpu":
+def _by_name(name: str, device: str | None, resolved: str, ours: bool) -> Encoder:
+    if ours and name == ENGLISH_MODEL and resolved == "cpu":
         from commtopic.embedding.quantized import QuantizedEncoder
 
         return QuantizedEncoder()
-    from commtopic.embedding.transformer import TransformerEncoder
+    from commtopic.embedding.transformer import TransformerEncoder, load_model
 
-    return TransformerEncoder(name, device)
+    return TransformerEncoder(load_model(name, device, ours=ours), name)
 
 
 def forget_encoders() -> None:
     """Let go of the models that were loaded by name."""
     _by_name.cache_clear()
-
-
-def resolve_device(device: str | None) -> str:
-    """The torch device to use: the one asked for, which must exist, or else the best there is."""
-    if device == "cpu" or (device is None and not _may_have_a_gpu()):
-        return "cpu"
-    import torch
-
-    gpu = torch.accelerator.current_accelerator(check_available=True)
-    if device is None:
-        return gpu.type if gpu else "cpu"
-    gpus = [f"{gpu.type}:{n}" for n in range(torch.accelerator.device_count())] if gpu else []
-    if str(device) not in gpus and f"{device}:0" not in gpus:
-        raise CommtopicError(
-            f"device {str(device)!r} is not available to PyTorch here; "
-            f"use {' or '.join(map(repr, ['cpu', *gpus]))}, or leave it unset"
-        )
-    return str(device)
-
-
-def _may_have_a_gpu() -> bool:
-    """Whether a GPU driver is running. Asking torch costs seconds and hundreds of megabytes."""
-    if sys.platform == "darwin" or "torch" in sys.modules:
-        return True
-    if sys.platform == "win32":
-        return find_library("nvcuda") is not None
-    return any(Path("/dev", driver).exists() for driver in _DRIVERS)

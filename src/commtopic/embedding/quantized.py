@@ -1,21 +1,18 @@
 """The English model in 8-bit integers on ONNX Runtime: the quick way on a CPU."""
 
+import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
-import onnxruntime
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from joblib import cpu_count
 from tokenizers import Tokenizer
 
 from commtopic.arrays import Floats, unit_rows
 from commtopic.embedding.encoders import surely_fits
-from commtopic.errors import CommtopicError
+from commtopic.embedding.hub import QUANTIZED_MODEL, quantized_file
 from commtopic.paths import checksum
 
-_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 _MOST_TOKENS = 256
 
 
@@ -26,14 +23,18 @@ class QuantizedEncoder:
     on_gpu = False
 
     def __init__(self) -> None:
-        weights = _download("onnx/model_quantized.onnx")
-        self.cache_key: str | None = f"{_REPOSITORY} int8 {checksum(weights)}"
+        # On import it would write a device id and start to report to its maker.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        import onnxruntime
+
+        weights = quantized_file("onnx/model_quantized.onnx")
+        self.cache_key: str | None = f"{QUANTIZED_MODEL} int8 {checksum(weights)}"
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.enable_cpu_mem_arena = False  # It would keep what the longest texts once needed.
-        onnxruntime.disable_telemetry_events()
+        onnxruntime.disable_telemetry_events()  # Windows' event log ignores the variable.
         self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
-        self._tokenizer = Tokenizer.from_file(str(_download("tokenizer.json")))
+        self._tokenizer = Tokenizer.from_file(str(quantized_file("tokenizer.json")))
         # The file pads and cuts every text to 128 tokens.
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
@@ -57,14 +58,3 @@ class QuantizedEncoder:
             "token_type_ids": np.zeros_like(ids),
         }
         return self._session.run(None, inputs)[0][0].sum(axis=0)
-
-
-def _download(file: str) -> Path:
-    cached = try_to_load_from_cache(_REPOSITORY, file)
-    try:
-        return Path(cached if isinstance(cached, str) else hf_hub_download(_REPOSITORY, file))
-    except OSError as error:
-        raise CommtopicError(
-            f"could not download the encoder {_REPOSITORY} from huggingface.co; "
-            "connect once, or give embedding_model the folder of a model that you have"
-        ) from error
