@@ -19,7 +19,6 @@ from ray.cluster_utils import Cluster
 from typer.testing import CliRunner
 
 from commtopic import CommtopicError, CommunityTopic
-from commtopic.batches import ray_data
 from commtopic.batches.ray_cluster import _join, on_loopback
 from commtopic.batches.running import map_batches, running_on
 from commtopic.cli import app
@@ -69,7 +68,7 @@ def address():
 
 
 def test_two_nodes_give_the_topics_of_one_process_though_a_worker_is_killed(
-    address, synthetic_tweets, tmp_path, monkeypatch
+    address, synthetic_tweets, tmp_path, monkeypatch, caplog
 ):
     monkeypatch.setattr(embed, "BATCH", 200)
     cloudpickle.register_pickle_by_value(sys.modules[__name__])  # Workers cannot import it.
@@ -78,6 +77,7 @@ def test_two_nodes_give_the_topics_of_one_process_though_a_worker_is_killed(
     encoder = Letters(tmp_path, dies_at=3)
     spread = CommunityTopic(embedding_model=encoder, ray_address=address).fit(synthetic_tweets)
     assert encoder.has_died()
+    assert "ran its batch again" in caplog.text
     assert len(encoder.processes() - {os.getpid()}) >= 2
     assert os.getpid() not in encoder.processes()
     assert spread.topics_ == alone.topics_
@@ -111,17 +111,14 @@ def test_a_workers_complaint_is_the_users_error(address, tmp_path):
 
 
 @pytest.mark.parametrize("with_model", [True, False])
-def test_a_batch_that_always_kills_its_worker_is_an_error(
-    with_model, address, tmp_path, monkeypatch
-):
+def test_a_batch_that_always_kills_its_worker_is_an_error(with_model, address, tmp_path):
     def die(folder):
         (folder / str(os.getpid())).touch()
         os.kill(os.getpid(), signal.SIGKILL)
 
-    monkeypatch.setattr(ray_data, "MAX_RETRIES", 1)
-    with running_on(address), pytest.raises(CommtopicError, match="worker of one batch 2 times"):
+    with running_on(address), pytest.raises(CommtopicError, match="worker of one batch 4 times"):
         list(map_batches(die, [tmp_path], with_model=with_model))
-    assert len(list(tmp_path.iterdir())) == 2
+    assert len(list(tmp_path.iterdir())) == 4
 
 
 def test_a_cluster_that_we_start_listens_on_loopback_and_does_not_report():
