@@ -53,6 +53,11 @@ def checked_embeddings(embeddings: object, n_posts: int) -> Floats:
     return vectors
 
 
+def unit_vectors(texts: list[str], encoder: Encoder) -> Floats:
+    """The encoder's vectors of texts that fit it, checked and of length 1."""
+    return unit_rows(checked_embeddings(encoder.encode(texts), len(texts)).astype(np.float32))
+
+
 def _embed_batches(texts: pl.Series, encoder: Encoder) -> Iterator[Floats]:
     key, many = cache_key_of(encoder), len(texts) > MOST_TEXTS_CACHED
     read, write = (read_checkpoint, write_checkpoint) if many else (read_cached, write_cached)
@@ -75,12 +80,12 @@ def _complete(encoder: Encoder, begun: tuple[list[str], Vectors]) -> tuple[Float
     texts, vectors = begun
     fresh = {text: place for place, text in enumerate(texts) if text not in vectors}
     if fresh:
-        vectors = vectors | dict(zip(fresh, embed_whole(list(fresh), encoder), strict=True))
+        vectors = vectors | dict(zip(fresh, _embed_whole(list(fresh), encoder), strict=True))
     # Rounded as the cache rounds them, so that a second run gives the same topics.
     return np.stack([vectors[text] for text in texts], dtype=np.float16), fresh
 
 
-def embed_whole(texts: list[str], encoder: Encoder) -> Floats:
+def _embed_whole(texts: list[str], encoder: Encoder) -> Floats:
     """A text too long for the encoder is the mean of its parts, weighted by their length."""
     parts, owners = [], []
     pending = list(enumerate(texts))
@@ -94,7 +99,7 @@ def embed_whole(texts: list[str], encoder: Encoder) -> Floats:
                 too_long += [(owner, half) for half in _halves(text)]
         pending = too_long
     lengths = np.array([len(part) for part in parts], dtype=np.float32)
-    vectors = unit_rows(checked_embeddings(encoder.encode(parts), len(parts)).astype(np.float32))
+    vectors = unit_vectors(parts, encoder)
     return unit_rows(grouping(np.array(owners), len(texts), lengths) @ vectors)
 
 

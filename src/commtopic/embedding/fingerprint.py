@@ -6,7 +6,7 @@ A name says nothing of an object, and a hash of the weights would differ between
 import numpy as np
 
 from commtopic.arrays import Floats
-from commtopic.embedding.embed import embed_whole
+from commtopic.embedding.embed import unit_vectors
 from commtopic.embedding.encoders import Encoder
 
 # Part of the saved format: a saved model holds their vectors.
@@ -27,7 +27,7 @@ MAX_DISTANCE = 0.45
 def fingerprint_of(encoder: Encoder) -> Floats | str:
     """The vectors of the probes, or else why the encoder gives none."""
     try:
-        return embed_whole(list(PROBES), encoder).astype(np.float16)
+        return unit_vectors(list(PROBES), encoder).astype(np.float16)
     except Exception as error:  # The user's object may be a table of the texts that it knows.
         return repr(error)
 

@@ -26,8 +26,8 @@ def as_matrix(vectors: Any) -> Floats:
         return array if array.dtype.kind == "f" else array.astype(np.float32)
     except (TypeError, ValueError, RuntimeError) as error:
         raise CommtopicError(
-            "embeddings must be numbers, in one vector of the same length for each post; "
-            f"embed again any that is missing or stored as text ({error})"
+            "embeddings must be an array of numbers, or a vector of the same length for each "
+            f"post; embed again any that is missing or stored as text ({error})"
         ) from error
 
 
