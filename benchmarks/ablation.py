@@ -16,6 +16,7 @@ from unittest.mock import patch
 
 import numpy as np
 import polars as pl
+from commtopic.topics.layout import with_torch
 from comparison import QUERY_WORDS
 from harness import FOUR_CORPORA
 from sklearn.metrics import adjusted_mutual_info_score
@@ -27,7 +28,6 @@ from commtopic.evaluation.metrics import nmi
 from commtopic.evaluation.queries import mask_words
 from commtopic.posts.corpus import Corpus
 from commtopic.posts.table import as_table
-from commtopic.topics.layout import with_torch
 
 TENNIS = ("tennis, same week", "tennis, own dates")
 # The other two give the context no weight, so its settings cannot change them.

@@ -10,12 +10,12 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_extraction.text import CountVectorizer
 
 from commtopic.arrays import grouping, look_up, numbered, row_dots, rows_at, unit_rows
+from commtopic.cluster.assignment import topic_probabilities
 from commtopic.embedding.embed import embeddings_of
 from commtopic.embedding.encoders import ENGLISH_MODEL, choose_encoder
 from commtopic.posts.corpus import Corpus
 from commtopic.posts.known import KnownTexts
 from commtopic.posts.language import stop_words
-from commtopic.topics.assignment import topic_probabilities
 
 
 def encode(texts, **_):

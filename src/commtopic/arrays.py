@@ -17,7 +17,7 @@ def unit_rows(vectors: Floats) -> Floats:
     return vectors / np.where(lengths > 0, lengths, 1)[:, None]
 
 
-def grouping(groups: Ints, n_groups: int, weights: Floats | None = None) -> sparse.csr_array:
+def grouping(groups: Ints, n_groups: int, weights: Floats | Ints | None = None) -> sparse.csr_array:
     """The groups × items matrix that sums items by group. An item of group -1 is left out."""
     items = np.flatnonzero(groups >= 0)
     values = np.ones(len(items)) if weights is None else weights[items]
@@ -54,7 +54,9 @@ def links(rows: Ints, columns: Ints, shape: tuple[int, int]) -> sparse.csr_array
     ).sign()
 
 
-def cells(values: Floats, rows: Ints, columns: Ints, shape: tuple[int, int]) -> sparse.csr_array:
+def cells(
+    values: Floats | Ints, rows: Ints, columns: Ints, shape: tuple[int, int]
+) -> sparse.csr_array:
     """The matrix that sums these values at these places, in half the room that SciPy would take."""
     index = sparse.get_index_dtype(maxval=max(*shape, len(values)))
     places = rows.astype(index, copy=False), columns.astype(index, copy=False)
@@ -75,3 +77,13 @@ def row_dots(one: Floats, other: Floats) -> Floats:
 def drawn_by_lot(weights: Floats | Ints, seed: int) -> Ints:
     """Every item, in the order of a draw in which its chance is in proportion to its weight."""
     return np.argsort(np.random.default_rng(seed).exponential(size=len(weights)) / weights)
+
+
+def without_gaps(labels: Ints) -> Ints:
+    """Number the labels from 0 up in their order, leaving -1 alone."""
+    return np.where(labels >= 0, np.searchsorted(np.unique(labels[labels >= 0]), labels), -1)
+
+
+def group_sums(groups: Ints, values: Any, weights: Floats | None = None) -> Any:
+    """The sum of each group's rows, dense or sparse, for groups numbered from 0 up."""
+    return grouping(groups, groups.max() + 1, weights) @ values

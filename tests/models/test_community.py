@@ -192,7 +192,7 @@ def test_a_model_fitted_on_embeddings_needs_the_same_kind_again(synthetic_tweets
     [
         (np.ones((900, 8)), "900 rows but there are 2,000 posts"),
         (np.full((2000, 8), np.nan), "NaN"),
-        (np.ones(2000), "shape"),
+        (np.linspace(0, 1, 2000), "shape"),
         (np.ones((2000, 8)), "same embedding"),
         ("vectors.npy", "array of numbers"),
     ],

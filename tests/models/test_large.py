@@ -14,18 +14,18 @@ import pytest
 from sklearn.metrics import normalized_mutual_info_score
 from typer.testing import CliRunner
 
-from commtopic import CommtopicError, CommunityTopic
+from commtopic import CommtopicError, CommunityTopic, lowrank
 from commtopic.batches import spilling
 from commtopic.cli import app
+from commtopic.cluster.sample import choose_sample
 from commtopic.datasets import make_tweets
 from commtopic.embedding import embed
 from commtopic.embedding.checkpoints import checkpoint_files
+from commtopic.embedding.fingerprint import PROBES
 from commtopic.embedding.quantized import QuantizedEncoder
 from commtopic.pooling.communities import find_communities
 from commtopic.posts import cleaning, distinct, words
 from commtopic.posts.corpus import Corpus
-from commtopic.topics import compact
-from commtopic.topics.sampling import choose_sample
 
 
 @pytest.fixture
@@ -33,7 +33,12 @@ def texts_read(tmp_path, monkeypatch):
     """The texts that reach the encoder, with an empty cache."""
     read, encode = [], QuantizedEncoder.encode
     monkeypatch.setenv("COMMTOPIC_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(QuantizedEncoder, "encode", lambda e, t: read.extend(t) or encode(e, t))
+
+    def noted(encoder, texts):
+        read.extend(text for text in texts if text not in PROBES)
+        return encode(encoder, texts)
+
+    monkeypatch.setattr(QuantizedEncoder, "encode", noted)
     return read
 
 
@@ -67,7 +72,7 @@ def test_small_batches_and_the_disk_change_nothing(synthetic_tweets, fitted_mode
 def test_a_sampled_fit_assigns_and_counts_every_post(
     synthetic_tweets, texts_read, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(compact, "MOST_KEPT_WHOLE", 100)
+    monkeypatch.setattr(lowrank, "MAX_FULL_RANK_ROWS", 100)
     model = CommunityTopic(sample_size=500, nr_topics=10, device="cpu").fit(synthetic_tweets)
     assert 500 <= len(texts_read) < 520
     assert normalized_mutual_info_score(synthetic_tweets["label"], model.topics_) > 0.9
@@ -86,7 +91,7 @@ def test_a_sampled_fit_assigns_and_counts_every_post(
 
 
 def test_a_topic_that_arises_later_keeps_its_probabilities_in_few_dimensions(monkeypatch):
-    monkeypatch.setattr(compact, "MOST_KEPT_WHOLE", 10)
+    monkeypatch.setattr(lowrank, "MAX_FULL_RANK_ROWS", 10)
     model, later = CommunityTopic().fit(make_tweets(1000, n_topics=4)), make_tweets(600, n_topics=5)
     new = model.update(later).query("Trend == 'new'")["Topic"].tolist()
     assert new

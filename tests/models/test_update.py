@@ -1,3 +1,5 @@
+from copy import copy
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -45,15 +47,38 @@ def test_the_digest_says_what_rises_and_fades():
     assert digest.set_index("Topic")["Trend"][[0, 1]].tolist() == ["rising", "fading"]
 
 
-def test_a_few_posts_or_old_ones_change_no_topic(fitted_model, synthetic_tweets):
+def test_a_few_posts_or_old_texts_change_no_topic(fitted_model, synthetic_tweets):
     before = fitted_model.topics_
-    digest = fitted_model.update(pd.concat([synthetic_tweets[:3], pd.DataFrame({"text": [""]})]))
+    digest = fitted_model.update([*synthetic_tweets["text"][:3], ""])
     assert fitted_model.topics_ == [*before, *before[:3], -1]
     assert set(digest["Trend"]) == {"steady"}
     assert len(fitted_model.get_document_info()) == 2004
 
 
-def test_an_update_does_not_make_a_reduction_permanent(fitted_model, caplog, synthetic_tweets):
-    fitted_model.reduce_topics(nr_topics=3).update(synthetic_tweets[:50])
-    assert "already has 50 of these posts" in caplog.text
+@pytest.mark.parametrize("reloaded", [False, True])
+def test_posts_that_the_model_has_are_skipped_and_counted(reloaded, tmp_path, caplog):
+    posts = make_tweets(1500)
+    vectors = np.random.default_rng(0).normal(size=(1500, 16), scale=0.1)
+    vectors += np.eye(16)[pd.factorize(posts["label"])[0]]
+    model = CommunityTopic().fit(posts[:1000], vectors[:1000])
+    exact = copy(model)
+    if reloaded:
+        model.save(tmp_path)
+        model = CommunityTopic.load(tmp_path)
+    digest = model.update(posts[700:], vectors[700:])
+    assert "Skipped 300 posts" in caplog.text
+    pd.testing.assert_frame_equal(digest, exact.update(posts[1000:], vectors[1000:]))
+    assert model.update(posts, vectors)["Count"].sum() == 0
+    assert "Skipped 1,500 posts" in caplog.text
+    assert model.topics_ == exact.topics_
+
+
+def test_a_new_post_with_nothing_to_read_keeps_its_row(fitted_model, synthetic_tweets):
+    empty = synthetic_tweets[:1].assign(id="1", text="https://example.org")
+    fitted_model.update(pd.concat([synthetic_tweets[:50], empty]))
+    assert fitted_model.topics_[2000:] == [-1]
+
+
+def test_an_update_does_not_make_a_reduction_permanent(fitted_model):
+    fitted_model.reduce_topics(nr_topics=3).update(make_tweets(50, seed=1))
     assert max(fitted_model.reduce_topics(nr_topics=8).topics_) == 7

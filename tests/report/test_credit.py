@@ -125,3 +125,12 @@ def test_saved_quotes_with_no_author_count_join_new_ones(saved):
         "Author_count": None
     }
     assert joined.table.filter(pl.col("cluster") == cluster)["Author_count"].to_list() == [2]
+
+
+def test_the_table_of_representatives_counts_the_accounts_where_that_is_known():
+    others = [post("other", 50 + n, f"Ferry timetable number {n}") for n in range(12)]
+    posts = pd.DataFrame([*(post(f"user_{n}", n) for n in range(40)), *others])
+    table = PooledLDA(nr_topics=1).fit(posts).get_representative_tweets()
+    assert table.set_index("Author")["Author_count"].to_dict() == {"user_0": 40, "other": 1}
+    saved = PooledLDA.load(Path(__file__).parents[1] / "models" / "format_2" / "PooledLDA")
+    assert saved.get_representative_tweets()["Author_count"].isna().all()

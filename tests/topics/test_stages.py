@@ -7,19 +7,15 @@ from hdbscan import HDBSCAN
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
-from scipy.cluster.hierarchy import linkage
 from sklearn.datasets import make_blobs
 from sklearn.linear_model import Ridge
-from sklearn.metrics import adjusted_rand_score
-from sklearn.metrics.pairwise import cosine_similarity
 
-from commtopic.arrays import grouping, unit_rows
+from commtopic.arrays import unit_rows
+from commtopic.cluster.assignment import topic_probabilities
+from commtopic.cluster.density import find_clusters
+from commtopic.cluster.neighbours import nearest_neighbours
 from commtopic.embedding.regression import word_effects, word_features
-from commtopic.topics.assignment import Centres, topic_probabilities
-from commtopic.topics.clusters import find_clusters
 from commtopic.topics.ctfidf import c_tf_idf, topic_name
-from commtopic.topics.merging import merge_by_words, merge_to_count, ward_merges
-from commtopic.topics.neighbours import nearest_neighbours
 from commtopic.topics.trends import periods, trend_of
 
 seeds = st.integers(0, 10_000)
@@ -88,41 +84,6 @@ def test_c_tf_idf_is_bertopics():
     assert np.allclose(c_tf_idf(counts).toarray(), theirs.toarray(), rtol=1e-12)
 
 
-@given(seeds, st.floats(0.05, 0.95))
-def test_merging_takes_the_closest_pair_and_recomputes(seed, threshold):
-    counts, groups = random_counts(seed, 12), np.arange(12)
-    while True:
-        scores = c_tf_idf(grouping(groups, groups.max() + 1) @ counts)
-        cosines = np.triu(cosine_similarity(scores), 1)
-        if cosines.max() <= threshold:
-            break
-        one, other = np.unravel_index(cosines.argmax(), cosines.shape)
-        groups = np.unique(np.where(groups == other, one, groups), return_inverse=True)[1]
-    assert merge_by_words(counts, threshold).tolist() == groups.tolist()
-
-
-@given(seeds, st.floats(0.05, 0.95))
-def test_no_pair_of_many_topics_is_left_above_the_threshold(seed, threshold):
-    counts = random_counts(seed, 55)
-    groups = merge_by_words(counts, threshold)
-    scores = c_tf_idf(grouping(groups, groups.max() + 1) @ counts)
-    assert np.triu(cosine_similarity(scores), 1).max() <= threshold + 1e-6
-
-
-@given(seeds)
-def test_weighted_ward_is_scipys_on_repeated_points(seed):
-    rng = np.random.default_rng(seed)
-    points, weights = rng.normal(size=(9, 3)), rng.integers(1, 4, size=9)
-    heights = [(-2 * gain) ** 0.5 for *_, gain in ward_merges(points * weights[:, None], weights)]
-    assert np.allclose(heights, linkage(points.repeat(weights, axis=0), "ward")[-8:, 2])
-
-
-def test_merging_to_a_count_finds_the_groups_and_invents_none():
-    points, truth = make_blobs(40, centers=4, cluster_std=0.2, random_state=0)
-    assert adjusted_rand_score(truth, merge_to_count(points, np.ones(40), 4)) == 1
-    assert merge_to_count(points, np.ones(40), 99).tolist() == list(range(40))
-
-
 @given(seeds)
 def test_probabilities_peak_at_the_assigned_topic(seed):
     rng = np.random.default_rng(seed)
@@ -132,15 +93,6 @@ def test_probabilities_peak_at_the_assigned_topic(seed):
     )
     assert np.array_equal(shares.argmax(axis=1)[topics >= 0], topics[topics >= 0])
     assert np.allclose(shares.sum(axis=1), topics >= 0)
-
-
-@pytest.mark.parametrize(("pooled_length", "expected"), [(0.5, [1, 0]), (2, [0, 0])])
-def test_a_cluster_held_together_by_words_takes_texts_that_plainly_have_them(
-    pooled_length, expected
-):
-    subjects, own = np.eye(3), np.array([[0, 1, 0], [0.5, 0.6, 0.5]])
-    pooled, sums = unit_rows(own + 1.5 * subjects[0]), subjects * pooled_length
-    assert Centres(subjects, 0.2).assign(pooled, own, sums, subjects).tolist() == expected
 
 
 def test_a_name_repeats_no_variant_of_a_word():

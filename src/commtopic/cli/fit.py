@@ -75,11 +75,11 @@ def fit(
     """Find the topics in files of posts."""
     from commtopic.batches.running import running_on
     from commtopic.cli.output import OutputFolder
+    from commtopic.cluster.sample import SAMPLE_SIZE
     from commtopic.embedding.checkpoints import resumable
     from commtopic.models.community import CommunityTopic
     from commtopic.progress import reporting
     from commtopic.report.timeline import check_time_zone
-    from commtopic.topics.sampling import SAMPLE_SIZE
 
     check_time_zone(time_zone)
     require_choice("--model", kind, ("bert", "lda"))

@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.base import clone
 
 from commtopic.arrays import Floats, grouping, rows_at, unit_rows
+from commtopic.cluster.assignment import topic_probabilities
 from commtopic.errors import CommtopicError
 from commtopic.evaluation import warm_up
 from commtopic.evaluation.sharing import Embedded, SharedWork
@@ -17,7 +18,6 @@ from commtopic.models.lda import PooledLDA, check_lda_settings
 from commtopic.models.settings import check_settings
 from commtopic.pooling.schemes import SCHEMES
 from commtopic.posts.corpus import Corpus
-from commtopic.topics.assignment import topic_probabilities
 
 Models = Sequence[Any] | Mapping[str, Any] | None
 

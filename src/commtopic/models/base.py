@@ -96,6 +96,7 @@ class TopicModel(Showing, BaseEstimator, ABC):
 
         `Row` is the post's position in the input. `Id` and `Author` are the original's, also
         where only its retweets were collected, and `Copies` counts the posts with that text.
+        `Author` is behind most of them, and `Author_count` accounts posted it as their own.
         """
         require_count("n", n)
         if n > saving.QUOTES_KEPT and self._topics and self._corpus is None:

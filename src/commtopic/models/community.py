@@ -3,24 +3,45 @@
 from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import replace
-from functools import partial
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import polars as pl
+from pandas.api.types import is_float, is_list_like, is_scalar
 from scipy import sparse
 
-from commtopic.arrays import Floats, Ints, group_sizes, grouping, look_up, rows_at, unit_rows
+from commtopic.arrays import Bools, Floats, Ints, group_sizes, grouping, look_up, rows_at, unit_rows
 from commtopic.batches.memory import trim_heap
 from commtopic.batches.running import running_on
 from commtopic.batches.slicing import vector_batches
+from commtopic.cluster.assignment import topic_probabilities
+from commtopic.cluster.clustering import Clustering, assign_texts
+from commtopic.cluster.density import Clusters, find_clusters, min_size_in_sample
+from commtopic.cluster.features import (
+    CentredEmbeddings,
+    centre,
+    smooth_over_neighbours,
+    smooth_over_words,
+)
+from commtopic.cluster.reduction import knn_graph, reduce_dimensions
+from commtopic.cluster.sample import SAMPLE_SIZE, choose_sample
+from commtopic.cluster.structure import has_structure
+from commtopic.cluster.subclusters import assign_noise, split_clusters
+from commtopic.cluster.update import extend
+from commtopic.context.context import pooled_crowds
+from commtopic.context.crowds import Crowds
+from commtopic.context.cues import Cues
+from commtopic.context.prior import crowd_lifts, log_prior
+from commtopic.context.threads import self_reply_threads
 from commtopic.embedding.checkpoints import resumable
+from commtopic.embedding.embed import checked_embeddings
 from commtopic.embedding.encoders import default_model
 from commtopic.errors import CommtopicError, require_choice, require_count
 from commtopic.models.base import TopicModel
-from commtopic.models.digest import append_topics, digest, warn_of_repeats
+from commtopic.models.bertopic_only import BERTopicOnly
+from commtopic.models.digest import append_topics, digest, is_known_post, post_hashes
 from commtopic.models.embedder import Embedder
 from commtopic.models.export import as_bertopic
 from commtopic.models.found import Topics
@@ -32,27 +53,31 @@ from commtopic.models.settings import (
     require_words,
 )
 from commtopic.pooling.communities import Partition, communities_of
+from commtopic.pooling.means import pool_means
+from commtopic.pooling.schemes import pool_posts
 from commtopic.posts.corpus import Corpus, as_corpus
 from commtopic.posts.known import KnownTexts
 from commtopic.posts.table import Tweets
 from commtopic.posts.words import WordCounts, count_with
-from commtopic.progress import log, reporting
-from commtopic.topics.assignment import Centres, find_centres, topic_probabilities
-from commtopic.topics.clustering import gather_clusters
-from commtopic.topics.clusters import Clusters, find_clusters, min_size_in_sample
+from commtopic.progress import log, reporting, stage
 from commtopic.topics.ctfidf import c_tf_idf, describe
+from commtopic.topics.grouping import Groups, group_to_count
 from commtopic.topics.hierarchy import theme_count, theme_table, topic_tree
-from commtopic.topics.layout import lay_out
-from commtopic.topics.merging import merge_by_words, merge_sets_of
-from commtopic.topics.pooled import Pooled
+from commtopic.topics.merging import largest_first, merge_sets_of
 from commtopic.topics.representatives import Quotes
-from commtopic.topics.sampling import SAMPLE_SIZE, choose_sample
-from commtopic.topics.updating import extend
+from commtopic.topics.ward import group_means
 
 _WORD_SETTINGS = ("top_n_words", "n_gram_range", "vectorizer_model", "language")
 
 
-class CommunityTopic(TopicModel):
+def _are_labels(values: Any) -> bool:
+    """One class for each post. Fractions are no classes, but a vector given by mistake."""
+    if not is_list_like(values) or getattr(values, "ndim", 1) != 1:
+        return False
+    return all(is_scalar(v) and not (is_float(v) and v % 1 > 0) for v in values)
+
+
+class CommunityTopic(TopicModel, BERTopicOnly):
     """Find the topics of posts, with the retweet graph as context.
 
     >>> from commtopic.datasets import make_tweets
@@ -61,16 +86,16 @@ class CommunityTopic(TopicModel):
     10
 
     Args:
-        similarity_threshold_merging: Merge topics whose words (c-TF-IDF) have a cosine above
-            this. None is off.
-        nr_topics: Then merge down to this many topics, not counting -1.
+        similarity_threshold_merging: Merge clusters whose words (c-TF-IDF) all have a cosine
+            above this with each other. None is off.
+        nr_topics: Then merge or split to this many topics, not counting -1.
         pooling: Where a post's context comes from: "community", "author", "hashtag",
             "conversation", "network", or "unpooled" for the text alone.
         communities: Your own `{handle: community}`, in place of the retweet graph's.
         language: A language's name or ISO code, a list of them, or "multilingual". It chooses
             the default encoder and the stop words. By default the corpus decides.
         embedding_model: A sentence-transformers model or its name, or any object with `encode`.
-        device: "cpu", "cuda", "cuda:1", "mps" and so on. By default a GPU, where there is one.
+        device: "cpu", "cuda", "cuda:1", "mps" and so on. By default a CUDA GPU, if one works.
         umap_model: Your own reducer. A copy is fitted on the distinct texts: `umap_model_`.
         hdbscan_model: Your own clusterer, likewise: `hdbscan_model_`.
         vectorizer_model: Your own word counter. A copy is fitted on the cleaned distinct texts.
@@ -85,9 +110,19 @@ class CommunityTopic(TopicModel):
         verbose: Show the log and progress bars on standard error.
     """
 
-    _SAVED = ("_clustering", "_context", "_groups", "_default_model", "_latest", "pool_embeddings_")
-    _groups: Ints
-    """Each cluster's group after the threshold and any merges by hand, before `nr_topics`."""
+    _SAVED = (
+        "_clustering",
+        "_groups",
+        "_context_weight",
+        "_default_model",
+        "_fingerprint",
+        "_latest",
+        "_pool_means",
+        "_post_hashes",
+    )
+    _groups: Groups
+    _post_hashes: Ints | None
+    """None in a model from before format 3."""
 
     def __init__(
         self,
@@ -130,41 +165,55 @@ class CommunityTopic(TopicModel):
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, tweets: Tweets | Corpus, embeddings: Any = None) -> Self:
+    def fit(self, tweets: Tweets | Corpus, embeddings: Any = None, y: Any = None) -> Self:
         """Find the topics of a file, a table or a list of posts.
 
-        `embeddings`, one row for each post, take the place of the encoder's.
+        `embeddings`, one row for each post, take the place of the encoder's. Labels are ignored,
+        whether as `y` or in second place, where scikit-learn passes them.
         """
+        embeddings = None if _are_labels(embeddings) else embeddings
         check_settings(self.get_params(deep=False))
-        seed = self.random_state
+        seed, scheme = self.random_state, self.pooling
         with reporting(self.verbose), running_on(self.ray_address), resumable():
             corpus = as_corpus(tweets)
             require_enough_texts(corpus)
-            words = require_words(self._count_words(corpus))
+            custom_words = require_words(self._count_words(corpus))
             languages = corpus.languages(self.language)
-            plain_words = corpus.word_counts(languages)
+            words = corpus.word_counts(languages)
             communities = communities_of(corpus.posts, self.communities, seed)
+            given = communities if scheme == "community" else None
+            pools = pool_posts(corpus.posts, scheme, seed=seed, communities=given)
             sample = choose_sample(corpus, communities, self.sample_size, seed)
 
             ours = embeddings is None and self.embedding_model is None
             default = default_model(self.language, languages) if ours else None
             embedder = Embedder(self.embedding_model, default, self.device)
-            own = embedder.for_fit(corpus, embeddings, sample, plain_words)
-            pooled = Pooled(corpus, own, sample, plain_words, self.pooling, communities)
-            cores, centres = self._cluster(pooled.vectors(sample), corpus, sample)
-            self._clustering, quotes = gather_clusters(
-                corpus, pooled, sample, cores, centres, words
+            fingerprint = embedder.take_fingerprint(embeddings)
+            embedded = embedder.for_fit(corpus, embeddings, sample, words)
+            no_threads = sparse.csr_array((0, len(corpus.texts)), dtype=np.float32)
+            threads = self_reply_threads(corpus) if scheme == "community" else no_threads
+            centred = centre(embedded, sample, threads)
+            crowds = pooled_crowds(
+                corpus, scheme, pools, communities, centred, sample, words.counts, seed
             )
+            cues = Cues.of(corpus, crowds.memberships, scheme)
+            found = self._cluster(centred, words, crowds, sample)
+            clustering, quotes = assign_texts(corpus, centred, words, crowds, cues, sample, *found)
+            if custom_words is not words:
+                described = custom_words.summed(clustering.of_text, len(clustering.subclusters))
+                clustering = replace(clustering, custom_words=described)
 
-            self.pool_embeddings_, self._context = pooled.pool_embeddings, pooled.context
+            self._clustering, self._post_hashes = clustering, post_hashes(corpus.posts)
+            self._pool_means = pool_means(corpus, scheme, pools, communities, sample, embedded)
+            self._context_weight = round(crowds.coverage(sample), 3)
             self._corpus, self._partition = corpus, communities
-            self._default_model, self._latest = default, 0
+            self._default_model, self._fingerprint, self._latest = default, fingerprint, 0
             self._set_topics(self._describe(self._merge(), quotes))
             log.info(f"Found {len(self._topics):,} topics")
         return self
 
     def fit_transform(
-        self, tweets: Tweets | Corpus, embeddings: Any = None
+        self, tweets: Tweets | Corpus, embeddings: Any = None, y: Any = None
     ) -> tuple[list[int], Floats]:
         """`fit`, then return `topics_` and `probabilities_`."""
         self.fit(tweets, embeddings)
@@ -185,26 +234,30 @@ class CommunityTopic(TopicModel):
     def update(self, tweets: Tweets | Corpus, embeddings: Any = None) -> pd.DataFrame:
         """Add new posts, and new topics for those that fit none. Old topics keep their numbers.
 
+        Posts that the model already has are skipped.
         Returns each topic's Trend against the batch before: new, rising, fading or steady.
         """
         earlier, corpus = self._topics, as_corpus(tweets)
         require_enough_texts(corpus, fewest=1)
-        warn_of_repeats(self._corpus, corpus)
+        n_posts, is_new = len(earlier.subcluster_of_post), self._is_new_post(corpus)
+        if not is_new.any():
+            return digest(earlier, self._clustering, self._latest, n_posts, len(earlier))
+        if not is_new.all():
+            if embeddings is not None:
+                embeddings = checked_embeddings(embeddings, len(corpus))[is_new]
+            corpus = Corpus(corpus.posts.filter(is_new))
         with reporting(self.verbose):
-            own = self._embedder.of_texts(corpus, embeddings)(np.arange(len(corpus.texts)))
-            centred = own - self._context.mean
-            vectors = self._context.place(corpus, corpus.texts.rows, centred, text_only=False)
-            words = partial(self._count_words, corpus)
-            settings = self.min_topic_size, self.device, self.random_state
-            self._clustering, quotes = extend(
-                self._clustering, corpus, centred, vectors, words, *settings
-            )
+            self._clustering, quotes = self._extended(corpus, embeddings)
         threshold, n_words = self.similarity_threshold_merging, self.top_n_words
         self._set_topics(append_topics(earlier, self._clustering, quotes, threshold, n_words))
         self._corpus, self._partition = self._corpus and self._corpus.joined(corpus), None
-        appended = self._topics.of_cluster[len(self._groups) :] - len(earlier)
-        self._groups = np.append(self._groups, self._groups.max() + 1 + appended)
-        previous, self._latest = self._latest, len(earlier.cluster_of_post)
+        hashes = post_hashes(corpus.posts)
+        if self._post_hashes is not None:
+            hashes = np.sort(np.append(self._post_hashes, hashes))
+        self._post_hashes = hashes
+        appended = self._topics.of_subcluster[len(earlier.of_subcluster) :] - len(earlier)
+        self._groups = self._groups.appended(appended)
+        previous, self._latest = self._latest, n_posts
         return digest(self._topics, self._clustering, previous, self._latest, len(earlier))
 
     def merge_similar_topics(self, threshold: float | None) -> Self:
@@ -214,19 +267,22 @@ class CommunityTopic(TopicModel):
         return self
 
     def reduce_topics(self, docs: Any = None, nr_topics: int | None = 20) -> Self:
-        """Have this many topics, fewer or more than now; None for all. `docs` is not needed."""
+        """Have this many topics, fewer or more than now. `docs` is not needed.
+
+        None gives those that the threshold leaves. A topic that you merged stays whole.
+        """
         self._change(nr_topics=docs if isinstance(docs, Integral) else nr_topics)
-        self._regroup(self._clustering.reduce(self._groups, self.nr_topics))
-        if self.nr_topics and len(self._topics) < self.nr_topics:
-            log.warning(f"The threshold and your merges leave only {len(self._topics)} topics")
+        self._regroup(self._to_count())
         return self
 
     def merge_topics(self, docs: Any = None, topics_to_merge: Any = None) -> Self:
         """Merge the topics in a list, or in each of several lists. `docs` is not needed."""
-        found = self._topics
-        sets = merge_sets(found, docs if topics_to_merge is None else topics_to_merge)
-        self._groups = merge_sets_of(sets, len(found))[found.of_cluster]
-        self._regroup(self._clustering.reduce(self._groups, None))
+        topics = self._topics
+        sets = merge_sets(topics, docs if topics_to_merge is None else topics_to_merge)
+        of_topic = merge_sets_of(sets, len(topics))
+        merged = of_topic[topics.of_subcluster]
+        self._groups = self._groups.with_fixed(merged, np.bincount(of_topic)[merged] > 1)
+        self._regroup(merged)
         return self
 
     def update_topics(self, docs: Tweets | None = None, **settings: Any) -> Self:
@@ -237,8 +293,8 @@ class CommunityTopic(TopicModel):
         if settings.keys() != {"top_n_words"}:
             corpus, found = self._fitted_posts(docs), self._clustering
             words = copy(self)._change(**settings)._count_words(corpus)
-            words = words.summed(found.of_post[corpus.texts.rows], len(found.sums))
-            self._clustering = replace(found, words=words)
+            words = words.summed(found.of_post[corpus.texts.rows], len(found.subclusters))
+            self._clustering = replace(found, custom_words=words)
         self._change(**settings)
         self._set_topics(replace(self._topics, words=describe(self._topic_words, self.top_n_words)))
         return self
@@ -249,7 +305,7 @@ class CommunityTopic(TopicModel):
         A clusterer such as KMeans has no exemplars; those of the ten nearest its centre stand in.
         """
         found = self._topics
-        rows = found.quotes.exemplar_rows(found.clusters(found.checked(topic)))
+        rows = found.quotes.exemplar_rows(found.subclusters(found.checked(topic)))
         nearest = found.representatives(topic, 10) if not len(rows) else []
         return np.append(rows, [quote["Row"] for quote in nearest]).astype(np.int64)
 
@@ -260,17 +316,20 @@ class CommunityTopic(TopicModel):
     def get_theme_info(self) -> pd.DataFrame:
         """At most 20 broader themes: Theme, Count, Name, Representation, and the Topics in each."""
         found = self._topics
-        themes = np.zeros(len(found), dtype=np.int64)
-        themes[found.of_cluster] = self._clustering.reduce(
-            found.of_cluster, theme_count(len(found))
+        whole = Groups(found.of_subcluster, np.ones(len(found.of_subcluster), dtype=bool))
+        clustering, themes = self._clustering, np.zeros(len(found), dtype=np.int64)
+        of_subcluster = group_to_count(
+            clustering.subclusters, clustering.crowd_centres, whole, theme_count(len(found))
         )
+        themes[found.of_subcluster] = largest_first(of_subcluster, clustering.sizes)
         sizes = group_sizes(found.of_post, len(found))
         return theme_table(themes, sizes, self._topic_words)
 
     def hierarchical_topics(self, docs: Any = None) -> pd.DataFrame:
         """The tree of the topics, by Ward's method, in BERTopic's layout. `docs` is not needed."""
-        merged, found = self._merged, self._clustering
-        return topic_tree(merged @ found.sums, merged @ found.weights, self._topic_words)
+        topics, subclusters = self._topics.of_subcluster, self._clustering.subclusters
+        points = group_means(topics, subclusters.smoothed, subclusters.weights)
+        return topic_tree(points, self._merged @ subclusters.weights, self._topic_words)
 
     def find_topics(self, search_term: str, top_n: int = 5) -> tuple[list[int], list[float]]:
         """The topics nearest in meaning to a word or phrase, and their cosines to it."""
@@ -289,7 +348,7 @@ class CommunityTopic(TopicModel):
             self._topic_words,
             self.c_tf_idf_,
             self.topic_embeddings_,
-            embedding_model=self._embedder.source,
+            embedding_model=self._embedder.for_bertopic(),
             top_n_words=self.top_n_words,
         )
 
@@ -302,8 +361,15 @@ class CommunityTopic(TopicModel):
 
     @property
     def context_weight_(self) -> float:
-        """How far the data let the model rely on context, from 0 (the text alone) to 1."""
-        return self._context.weight
+        """The share of the texts whose context passed the test; 0 is the text alone."""
+        _ = self._topics
+        return self._context_weight
+
+    @property
+    def pool_embeddings_(self) -> pd.DataFrame:
+        """The mean embedding of each pool of several texts, indexed by the pool's id."""
+        _ = self._topics
+        return self._pool_means.to_pandas()
 
     @property
     def c_tf_idf_(self) -> sparse.csr_array:
@@ -313,8 +379,8 @@ class CommunityTopic(TopicModel):
     @property
     def topic_embeddings_(self) -> Floats:
         """The mean of each topic's own embeddings, with no context. There is no row for -1."""
-        merged, found = self._merged, self._clustering
-        return self._context.mean + (merged @ found.subjects) / (merged @ found.weights)[:, None]
+        merged, parts = self._merged, self._clustering.subclusters
+        return self._clustering.mean + (merged @ parts.sums) / (merged @ parts.weights)[:, None]
 
     @property
     def _texts_seen(self) -> tuple[KnownTexts, Ints]:
@@ -322,17 +388,19 @@ class CommunityTopic(TopicModel):
 
     @property
     def _merged(self) -> sparse.csr_array:
-        return grouping(self._topics.of_cluster, len(self._topics))
+        return grouping(self._topics.of_subcluster, len(self._topics))
 
     @property
     def _topic_words(self) -> WordCounts:
         found = self._topics
-        return self._clustering.words.summed(found.of_cluster, len(found))
+        return self._clustering.words.summed(found.of_subcluster, len(found))
 
     @property
     def _embedder(self) -> Embedder:
-        dimensions = len(self._context.mean)
-        return Embedder(self.embedding_model, self._default_model, self.device, dimensions)
+        dimensions = len(self._clustering.mean)
+        return Embedder(
+            self.embedding_model, self._default_model, self.device, dimensions, self._fingerprint
+        )
 
     def _change(self, **settings: Any) -> Self:
         """Set a fitted model's settings, unless one of them is wrong."""
@@ -345,45 +413,102 @@ class CommunityTopic(TopicModel):
             return count_with(self.vectorizer_model, corpus.texts.clean)
         return corpus.word_counts(corpus.languages(self.language), self.n_gram_range)
 
-    def _cluster(self, vectors: Floats, corpus: Corpus, sample: Ints) -> tuple[Clusters, Centres]:
-        seed = self.random_state
+    def _cluster(
+        self, embeddings: CentredEmbeddings, words: WordCounts, crowds: Crowds, sample: Ints
+    ) -> tuple[Clusters, Ints, Floats]:
+        """The sample's clusters, its subclusters, and its smoothed vectors."""
+        seed, counts = self.random_state, words.counts[sample]
+        if not has_structure(counts, seed):
+            log.warning(
+                "Found no real structure: these posts share no more words than by chance, so their "
+                "topics may mean nothing; add posts, or check that the right column is the text"
+            )
         trim_heap()
-        layout, self.umap_model_ = lay_out(vectors, self.umap_model, self.device, seed)
-        min_size = min_size_in_sample(self.min_topic_size, len(corpus.texts), len(sample))
-        cores, self.hdbscan_model_ = find_clusters(layout, min_size, self.hdbscan_model, seed)
-        return cores, find_centres(vectors, cores.of_text, corpus.texts.copies[sample])
+        vectors = smooth_over_words(embeddings.with_threads(sample, embeddings(sample)), counts)
+        graph = knn_graph(vectors, self.device)
+        points, self.umap_model_ = reduce_dimensions(
+            vectors, graph, self.umap_model, self.device, seed
+        )
+        min_size = min_size_in_sample(self.min_topic_size, words.counts.shape[0], len(sample))
+        clusters, self.hdbscan_model_ = find_clusters(points, min_size, self.hdbscan_model, seed)
+        with stage("Splitting clusters"):
+            vectors = smooth_over_neighbours(vectors, graph)
+            memberships = crowds.memberships[sample].astype(np.float32)
+            of_text = assign_noise(clusters.of_text, vectors, memberships)
+            subclusters = split_clusters(
+                of_text, vectors, memberships, crowds.centres, self.nr_topics or 1, seed
+            )
+        return replace(clusters, of_text=of_text), subclusters, vectors
 
     def _merge(self) -> Ints:
-        found = self._clustering
-        self._groups = merge_by_words(found.words.counts, self.similarity_threshold_merging)
-        return found.reduce(self._groups, self.nr_topics)
+        threshold = self.similarity_threshold_merging
+        self._groups = Groups.by_threshold(self._clustering.subclusters, threshold)
+        return self._to_count()
 
-    def _describe(self, of_cluster: Ints, quotes: Quotes) -> Topics:
-        found = self._clustering
-        words = describe(found.words.summed(of_cluster, of_cluster.max() + 1), self.top_n_words)
-        return Topics(found.of_post, of_cluster, words, quotes)
+    def _to_count(self) -> Ints:
+        clustering, wanted = self._clustering, self.nr_topics
+        topics = group_to_count(
+            clustering.subclusters, clustering.crowd_centres, self._groups, wanted
+        )
+        if wanted and topics.max() + 1 < wanted:
+            log.warning(
+                f"This model can be split into only {topics.max() + 1} topics; "
+                f"for more, fit again with nr_topics={wanted}, on enough distinct texts"
+            )
+        return topics
 
-    def _regroup(self, of_cluster: Ints) -> None:
+    def _describe(self, groups: Ints, quotes: Quotes) -> Topics:
+        clustering = self._clustering
+        topics = largest_first(groups, clustering.sizes)
+        words = describe(clustering.words.summed(topics, topics.max() + 1), self.top_n_words)
+        return Topics(clustering.of_post, topics, words, quotes)
+
+    def _regroup(self, groups: Ints) -> None:
         earlier = self._topics
-        self._set_topics(earlier.succeeded_by(self._describe(of_cluster, earlier.quotes)))
+        self._set_topics(earlier.succeeded_by(self._describe(groups, earlier.quotes)))
+
+    def _is_new_post(self, corpus: Corpus) -> Bools:
+        """Weekly exports often overlap."""
+        if self._post_hashes is None:
+            log.warning(
+                "This model was saved before version 0.3 and has no record of its posts, so any of "
+                "them that is given again counts twice; to avoid that, fit again"
+            )
+            return np.ones(len(corpus), dtype=bool)
+        is_known = is_known_post(corpus.posts, self._post_hashes)
+        if is_known.any():
+            log.warning(f"Skipped {is_known.sum():,} posts that the model already has")
+        return ~is_known
+
+    def _extended(self, corpus: Corpus, embeddings: Any) -> tuple[Clustering, Quotes]:
+        old = self._clustering
+        if not len(corpus.texts):
+            text_of_post = np.append(old.text_of_post, corpus.texts.of_post)
+            return replace(old, text_of_post=text_of_post), Quotes.none()
+        embedded = self._embedder.of_texts(corpus, embeddings)(np.arange(len(corpus.texts)))
+        words = corpus.word_counts(corpus.languages(self.language))
+        settings = self.min_topic_size, self.device, self.random_state
+        return extend(old, corpus, embedded - old.mean, words, self._count_words(corpus), *settings)
 
     def _place(
         self, tweets: Tweets | Corpus, embeddings: Any, every_topic: bool, text_only: bool = False
     ) -> tuple[Ints, Floats]:
         _, corpus = self._topics, as_corpus(tweets)
         with reporting(self.verbose):
-            batches = place_posts(
-                corpus, embeddings, self._embedder, self._context, self._clustering, text_only
-            )
+            batches = place_posts(corpus, embeddings, self._embedder, self._clustering, text_only)
             return self._scored(batches, every_topic)
 
     def _scored(
         self, batches: Iterable[tuple[Floats, Ints]], every_topic: bool
     ) -> tuple[Ints, Floats]:
-        """The topics and the probabilities of batches of vectors, each with its cluster."""
-        centroids, topics, shares = self._merged @ self._clustering.sums, [], []
-        for vectors, clusters in batches:
-            topics.append(look_up(self._topics.of_cluster, clusters))
-            of_all = topic_probabilities(vectors, centroids, topics[-1])
+        """The topics and the probabilities of batches of vectors, each with its subcluster."""
+        merged, parts = self._merged, self._clustering.subclusters
+        lifts = crowd_lifts(merged @ parts.crowd_sums, merged @ parts.weights)
+        centroids, memberships = merged @ parts.sums, parts.crowd_sums / parts.weights[:, None]
+        topics, shares = [], []
+        for vectors, subclusters in batches:
+            topics.append(look_up(self._topics.of_subcluster, subclusters))
+            prior = log_prior(memberships[subclusters], lifts)
+            of_all = topic_probabilities(vectors, centroids, topics[-1], prior)
             shares.append(of_all if every_topic else of_all.max(axis=1))
         return np.concatenate(topics), np.concatenate(shares)

@@ -4,39 +4,46 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import polars as pl
 
-from commtopic.arrays import group_sizes
+from commtopic.arrays import Bools, Ints, group_sizes, group_sums
+from commtopic.batches.slicing import slices
+from commtopic.cluster.clustering import Clustering
 from commtopic.models.found import Topics
-from commtopic.posts.corpus import Corpus
-from commtopic.progress import log
-from commtopic.topics.clustering import Clustering
+from commtopic.posts.distinct import find_fingerprints, fingerprints
+from commtopic.posts.repeats import post_keys
 from commtopic.topics.ctfidf import describe
-from commtopic.topics.merging import largest_first, merge_by_words
+from commtopic.topics.merging import largest_first, word_merger
 from commtopic.topics.representatives import Quotes
 from commtopic.topics.trends import count_texts, trend_of
 
 
-def warn_of_repeats(earlier: Corpus | None, new: Corpus) -> None:
-    """Weekly exports often overlap. No row is ever dropped, so say what that does."""
-    if earlier and (n := len(new.posts.join(earlier.posts, on=["id", "text"], how="semi"))):
-        log.warning(f"The model already has {n:,} of these posts, and now counts them twice")
+def post_hashes(posts: pl.DataFrame, batch_size: int = 200_000) -> Ints:
+    """The sorted hashes of the posts that can be recognised in a later export."""
+    keys = (post_keys(posts[part]).drop_nulls() for part in slices(len(posts), batch_size))
+    return np.sort(np.concatenate([fingerprints(batch) for batch in keys]))
+
+
+def is_known_post(posts: pl.DataFrame, hashes: Ints) -> Bools:
+    return find_fingerprints(hashes, fingerprints(post_keys(posts).fill_null(""))) >= 0
 
 
 def append_topics(
     old: Topics, clustering: Clustering, quotes: Quotes, threshold: float | None, n_words: int
 ) -> Topics:
     """The clusters that `old` lacks become topics after its own, merging only with each other."""
-    topics = replace(old, cluster_of_post=clustering.of_post)
-    first = len(old.of_cluster)
-    if first == len(clustering.sums):
+    topics = replace(old, subcluster_of_post=clustering.of_post)
+    first, subclusters = len(old.of_subcluster), clustering.subclusters
+    if first == len(subclusters):
         return topics
-    groups = merge_by_words(clustering.words.counts, threshold, first_free=first)[first:] - first
-    sizes = group_sizes(clustering.of_post, len(clustering.sums))[first:]
-    of_cluster = np.append(old.of_cluster, len(old) + largest_first(groups, sizes))
-    words = describe(clustering.words.summed(of_cluster, of_cluster.max() + 1), n_words)
+    counts = group_sums(subclusters.cluster, subclusters.words.counts)
+    groups = word_merger(counts, first=subclusters.cluster[first])(threshold)
+    added = len(old) + largest_first(groups, clustering.sizes[first:])
+    of_subcluster = np.append(old.of_subcluster, added)
+    words = describe(clustering.words.summed(of_subcluster, added.max() + 1), n_words)
     return replace(
         topics,
-        of_cluster=of_cluster,
+        of_subcluster=of_subcluster,
         words=old.words + words[len(old) :],
         quotes=old.quotes.joined(quotes),
     )

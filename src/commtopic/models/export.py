@@ -38,7 +38,9 @@ def as_bertopic(
     model.nr_topics, model.language = None, None
     model.vectorizer_model = model.default_vectorizer = PostVectorizer.of(words)
     model.ctfidf_model.fit(sparse.csr_matrix(words.counts + _unused(words.counts)))
-    model.c_tf_idf_ = sparse.csr_matrix(sparse.vstack([scores[:outliers] * 0, scores]))
+    model.c_tf_idf_ = sparse.csr_matrix(
+        sparse.vstack([scores[:outliers] * 0, scores])
+    ).sorted_indices()
     model.topics_ = of_post.tolist()
     model.topic_sizes_ = Counter(model.topics_)
     model.topic_embeddings_ = embeddings

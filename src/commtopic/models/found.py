@@ -18,15 +18,16 @@ from commtopic.topics.representatives import Quote, Quotes
 
 _NO_TOPIC = "-1_no_topic"
 _QUOTE_COLUMNS = ["Topic", "Rank", "Row", "Id", "Author", "Text", "Copies", "Exemplar"]
+_QUOTE_COLUMNS += ["Author_count"]
 DOCS_SHOWN = 3
 
 
 @dataclass(frozen=True)
 class Topics:
-    """A topic is one or more clusters; in a model that does not merge, exactly one."""
+    """A topic is one or more subclusters; in a model that does not merge, exactly one."""
 
-    cluster_of_post: Ints
-    of_cluster: Ints
+    subcluster_of_post: Ints
+    of_subcluster: Ints
     words: list[TopicWords]
     quotes: Quotes
     labels: dict[int, str] = field(default_factory=dict)
@@ -37,7 +38,7 @@ class Topics:
 
     @property
     def of_post(self) -> Ints:
-        return look_up(self.of_cluster, self.cluster_of_post)
+        return look_up(self.of_subcluster, self.subcluster_of_post)
 
     @cached_property
     def sizes(self) -> dict[int, int]:
@@ -50,13 +51,13 @@ class Topics:
             raise CommtopicError(f"there is no topic {topic!r}; they are 0 to {len(self) - 1}")
         return int(topic)
 
-    def clusters(self, topic: int) -> Ints:
-        return np.flatnonzero(self.of_cluster == topic)
+    def subclusters(self, topic: int) -> Ints:
+        return np.flatnonzero(self.of_subcluster == topic)
 
     def succeeded_by(self, later: "Topics") -> "Topics":
         """The later topics, with the labels of those that did not change; these, if none did."""
-        number = {tuple(later.clusters(topic)): topic for topic in range(len(later))}
-        moved = {topic: number.get(tuple(self.clusters(topic))) for topic in range(len(self))}
+        number = {tuple(later.subclusters(topic)): topic for topic in range(len(later))}
+        moved = {topic: number.get(tuple(self.subclusters(topic))) for topic in range(len(self))}
         kept = {old: new for old, new in (moved | {-1: -1}).items() if new is not None}
         if len(kept) > len(self):
             return self
@@ -76,7 +77,7 @@ class Topics:
         return self.labels.get(topic) or self.name(topic)
 
     def representatives(self, topic: int, n: int) -> list[Quote]:
-        return list(islice(self.quotes.representatives(self.clusters(topic)), n))
+        return list(islice(self.quotes.representatives(self.subclusters(topic)), n))
 
     def representative_texts(self, topic: int) -> list[str]:
         return list(self._best_texts[topic]) if topic >= 0 else []
@@ -105,7 +106,7 @@ class Topics:
             for topic in topics
             for rank, quote in enumerate(self.representatives(topic, n), start=1)
         ]
-        return pd.DataFrame(rows, columns=_QUOTE_COLUMNS)
+        return pd.DataFrame(rows, columns=_QUOTE_COLUMNS).astype({"Author_count": "Int64"})
 
     def post_table(self, texts: pd.Series) -> pd.DataFrame:
         info = self.info_table(self.sizes).drop(columns="Count")

@@ -1,23 +1,89 @@
-"""Today's records from the fields that an earlier format saved."""
+"""Today's fitted state from that of formats 1 and 2, whose records are read as plain dicts.
+
+Each of their clusters becomes one subcluster, so topics, words and representatives are unchanged.
+"""
 
 from typing import Any
 
-from commtopic.arrays import Floats, Ints
-from commtopic.models.packing import Records
-from commtopic.topics.clustering import Clustering
-from commtopic.topics.compact import Compact
-from commtopic.topics.context import Context
-from commtopic.topics.cues import Cues
+import numpy as np
+import polars as pl
+
+from commtopic.arrays import Floats, row_dots, unit_rows
+from commtopic.batches.slicing import vector_batches
+from commtopic.cluster.assignment import Cutoffs
+from commtopic.cluster.clustering import Clustering
+from commtopic.cluster.subclusters import Subclusters
+from commtopic.context.crowds import soft_memberships
+from commtopic.context.cues import Cues
+from commtopic.lowrank import LowRankMatrix
+from commtopic.models.found import Topics
+from commtopic.pooling.means import PoolMeans
+from commtopic.posts.known import KnownTexts
+from commtopic.posts.words import WordCounts
+from commtopic.topics.grouping import Groups
+from commtopic.topics.representatives import Quotes
+
+Record = dict[str, Any]
 
 
-def _clustering_of_format_1(vectors: Floats, **fields: Any) -> Clustering:
-    return Clustering(vectors=Compact(vectors), **fields)
+def migrate(fitted: Record) -> Record:
+    topics = fitted["_topics"]
+    quotes = Quotes(topics["quotes"]["table"].with_columns(subcluster=pl.col("cluster")))
+    fitted["_topics"] = Topics(
+        topics["cluster_of_post"], topics["of_cluster"], topics["words"], quotes, topics["labels"]
+    )
+    if "_clustering" not in fitted:  # A PooledLDA.
+        return fitted | {"_known": KnownTexts(**fitted["_known"])}
+    groups, pools = fitted["_groups"], fitted["pool_embeddings_"]
+    return fitted | {
+        "_clustering": _clustering(fitted["_clustering"], fitted["_context"]),
+        "_groups": Groups(groups, np.zeros(len(groups), dtype=bool)),
+        "_pool_means": PoolMeans(pl.DataFrame({"Pool": np.arange(len(pools))}), pools),
+        "_context_weight": fitted["_context"]["weight"],
+        "_fingerprint": None,
+        "_post_hashes": None,
+    }
 
 
-def _context_of_format_1(by_hashtag: bool, cues: Ints, of_cue: Floats, **fields: Any) -> Context:
-    return Context(cues=Cues(by_hashtag, cues, Compact(of_cue)), hints=None, **fields)
+def _clustering(old: Record, context: Record) -> Clustering:
+    """Where context had a weight, each cluster's texts stand for a crowd."""
+    weights, pooled = old["weights"], old["sums"]
+    n_crowds = len(old["centres"]["vectors"]) if context["weight"] else 0
+    crowd_centres = unit_rows(pooled[:n_crowds])
+    subclusters = Subclusters(
+        cluster=np.arange(len(weights)),
+        weights=weights,
+        sums=old["subjects"],
+        smoothed=pooled / weights[:, None],
+        crowd_sums=np.diag(weights)[:, :n_crowds],
+        words=WordCounts(**old["words"]),
+    )
+    # The length of a mean of unit vectors is their mean cosine to it. Its spread was not saved.
+    means = context["mean"] + old["subjects"] / weights[:, None]
+    usual_cosine = float(np.average(np.sqrt(row_dots(means, means)), weights=weights))
+    return Clustering(
+        text_of_post=old["text_of_post"],
+        of_text=old["of_text"],
+        vectors=_matrix(old["vectors"]),
+        known=KnownTexts(**old["known"]),
+        subclusters=subclusters,
+        mean=context["mean"],
+        crowd_centres=crowd_centres,
+        cues=_cues(context, crowd_centres) if n_crowds else Cues.none(),
+        cutoffs=Cutoffs(0.6 * usual_cosine, 0.8 * usual_cosine, enough_words=1),
+        poor_fit=old["poor_fit"],
+    )
 
 
-FROM_FORMAT: dict[int, Records] = {
-    1: {"Clustering": _clustering_of_format_1, "Context": _context_of_format_1},
-}
+def _cues(context: Record, crowd_centres: Floats) -> Cues:
+    cues = context["cues"]
+    if "of_cue" in context:  # Format 1.
+        cues = {"by_hashtag": context["by_hashtag"], "known": cues, "contexts": context["of_cue"]}
+    contexts, batches = _matrix(cues["contexts"]), vector_batches(len(cues["known"]))
+    memberships = [soft_memberships(contexts[b], crowd_centres).astype("f2") for b in batches]
+    return Cues(cues["by_hashtag"], cues["known"], np.vstack(memberships))
+
+
+def _matrix(saved: Record | Floats) -> LowRankMatrix:
+    """Format 1 has a plain array."""
+    return LowRankMatrix(**saved) if isinstance(saved, dict) else LowRankMatrix(saved)

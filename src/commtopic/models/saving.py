@@ -1,22 +1,34 @@
 """What a saved model holds of its settings and its fitted state, and what it may not."""
 
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from commtopic.batches.fork import require_polars_threads
+from commtopic.cluster.assignment import Cutoffs
+from commtopic.cluster.clustering import Clustering
+from commtopic.cluster.subclusters import Subclusters
+from commtopic.context.cues import Cues
 from commtopic.embedding.encoders import is_our_model
 from commtopic.errors import CommtopicError
+from commtopic.lowrank import LowRankMatrix
 from commtopic.models.found import Topics
-from commtopic.models.migrating import FROM_FORMAT
-from commtopic.models.storage import damaged, read_model, saved_format, saved_kind, write_model
+from commtopic.models.migrating import migrate
+from commtopic.models.packing import Records
+from commtopic.models.storage import (
+    FORMAT,
+    damaged,
+    read_model,
+    saved_format,
+    saved_kind,
+    write_model,
+)
 from commtopic.pooling.communities import as_communities
+from commtopic.pooling.means import PoolMeans
 from commtopic.posts.known import KnownTexts
 from commtopic.posts.words import WordCounts
-from commtopic.topics.assignment import Centres
-from commtopic.topics.clustering import Clustering
-from commtopic.topics.compact import Compact
-from commtopic.topics.context import Context, Hints
-from commtopic.topics.cues import Cues
+from commtopic.topics.grouping import Groups
 from commtopic.topics.representatives import Quotes
 
 # These names, and the names of their fields, are part of the saved format.
@@ -24,13 +36,14 @@ _RECORDS = (
     Topics,
     Quotes,
     Clustering,
-    Centres,
+    Subclusters,
+    Cutoffs,
+    Groups,
     KnownTexts,
     WordCounts,
-    Context,
     Cues,
-    Hints,
-    Compact,
+    PoolMeans,
+    LowRankMatrix,
 )
 # Objects would need pickle, and the device and the cluster belong to the machine.
 _NOT_SAVED = ("umap_model", "hdbscan_model", "vectorizer_model", "device", "ray_address")
@@ -45,19 +58,23 @@ def save(folder: Path, kind: str, settings: dict[str, Any], fitted: dict[str, An
     if not isinstance(settings["language"], str | None):
         settings["language"] = list(settings["language"])
     topics = fitted["_topics"]
-    fitted = fitted | {"_topics": replace(topics, quotes=topics.quotes.only_best(QUOTES_KEPT))}
+    quotes = topics.quotes.only_best(QUOTES_KEPT, topics.of_subcluster)
+    fitted = fitted | {"_topics": replace(topics, quotes=quotes)}
     write_model(folder, kind, {"settings": settings, "fitted": fitted})
 
 
 def load(folder: Path, model_class: Any, attributes: tuple[str, ...]) -> tuple[Any, dict[str, Any]]:
     """An unfitted model with the saved settings, and its fitted attributes."""
+    require_polars_threads()
     kind = saved_kind(folder)
     if kind not in (parent.__name__ for parent in model_class.__mro__):
         raise CommtopicError(f"{folder} holds a {kind}; open it with {kind}.load")
-    records = {record.__name__: record for record in _RECORDS}
-    state = read_model(folder, records | FROM_FORMAT.get(saved_format(folder), {}))
+    is_current = saved_format(folder) == FORMAT
+    records: Records = {record.__name__: record for record in _RECORDS}
+    state = read_model(folder, records if is_current else defaultdict(lambda: dict))
     try:
-        fitted = {name: state["fitted"][name] for name in ("_topics", *attributes)}
+        saved = state["fitted"] if is_current else migrate(state["fitted"])
+        fitted = {name: saved[name] for name in ("_topics", *attributes)}
         return model_class(**_safe(state["settings"])), fitted
     except (KeyError, TypeError) as error:
         raise damaged(folder, error) from error

@@ -22,7 +22,7 @@ from commtopic.models.packing import Parts, Records, pack, unpack
 from commtopic.paths import checksum
 from commtopic.persistence.transaction import Transaction, cannot_write, is_temporary, transaction
 
-FORMAT = 2
+FORMAT = 3
 INDEX = "model.json"
 _INDEX_START = '{"library":"commtopic"'
 # A save of 0.2.0 that was killed left a folder that ends in .partial.

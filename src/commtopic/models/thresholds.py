@@ -1,64 +1,45 @@
 """What each merge threshold would give, worked out as `fit` does it."""
 
-from collections.abc import Iterator
-from functools import cache
-
 import numpy as np
-from scipy import sparse
 
-from commtopic.arrays import Ints, group_sizes
+from commtopic.arrays import Ints, group_sums, grouping
+from commtopic.cluster.clustering import Clustering
 from commtopic.models.found import Topics
 from commtopic.posts.words import WordCounts
 from commtopic.report.outline import Merged, Merging, Threshold, title_of
-from commtopic.topics.clustering import Clustering
-from commtopic.topics.ctfidf import c_tf_idf, top_words
-from commtopic.topics.merging import word_merger
+from commtopic.topics.ctfidf import describe
+from commtopic.topics.merging import largest_first, word_merger
 
-_THRESHOLDS = [percent / 100 for percent in (90, 80, 70, *range(60, 5, -5))]
-# Lower thresholds take ever longer, so a large collection stops when this share is left.
-_LEAST_SHARE_LEFT = 1 / 3
-_COUNTS_OF_A_LARGE_COLLECTION = 20_000
+THRESHOLDS = [percent / 100 for percent in (*range(10, 65, 5), 70, 80, 90)]
 
 
-def try_thresholds(
-    clustering: Clustering, found: Topics, own: float | None, nr_topics: int | None
-) -> Merging:
-    """`own` and `nr_topics` are the model's settings, which gave the topics `found`."""
-    clusters, n_words = np.arange(len(found.of_cluster)), max(map(len, found.words))
-    sizes = group_sizes(found.cluster_of_post, len(clusters))
-    largest_first = np.argsort(-sizes, kind="stable")
+def try_thresholds(clustering: Clustering, topics: Topics, threshold: float | None) -> Merging:
+    """`threshold` is the model's setting. Its `topics` may have been changed further."""
+    cluster, n_words = clustering.subclusters.cluster, max(map(len, topics.words))
+    merge_above = word_merger(group_sums(cluster, clustering.subclusters.words.counts))
+    # Clusters × topics, in posts.
+    posts = group_sums(cluster, grouping(topics.of_subcluster, len(topics), clustering.sizes).T)
+    sizes = np.bincount(cluster, clustering.sizes).astype(np.int64)
+    by_size = np.argsort(-sizes, kind="stable")
+    words = clustering.words.summed(cluster, len(sizes))
 
-    @cache
-    def outcome(groups: tuple[int, ...]) -> tuple[int, list[Merged], bool]:
-        of_cluster = clustering.reduce(np.array(groups), nr_topics)
-        words = clustering.words.summed(of_cluster, of_cluster.max() + 1)
-        topics = np.flatnonzero(np.bincount(of_cluster) > 1)
+    def outcome(value: float | None) -> Threshold:
+        of_cluster = largest_first(merge_above(value), sizes)
+        titles = _titles(words, of_cluster, n_words)
         merged = []
-        for topic, title in zip(topics.tolist(), _titles(words, topics, n_words), strict=True):
-            parts = largest_first[of_cluster[largest_first] == topic]
-            merged.append(Merged(topic, title, int(sizes[parts].sum()), parts.tolist()))
-        return int(of_cluster.max()) + 1, merged, np.array_equal(of_cluster, found.of_cluster)
+        for topic in np.flatnonzero(np.bincount(of_cluster) > 1).tolist():
+            parts = by_size[of_cluster[by_size] == topic]
+            merged.append(Merged(topic, titles[topic], int(sizes[parts].sum()), parts.tolist()))
+        is_current = np.array_equal(of_cluster[cluster], topics.of_subcluster)
+        return Threshold(value, len(titles), merged, is_current)
 
-    own = None if own is None else float(own)
-    tried = [(None, clusters), *_groups(clustering.words.counts, own)]
-    thresholds = [Threshold(value, *outcome(tuple(groups))) for value, groups in reversed(tried)]
-    titles = _titles(clustering.words, clusters, n_words)
-    described = zip(titles, sizes.tolist(), found.of_cluster.tolist(), strict=True)
-    return Merging(list(described), thresholds, own, nr_topics and int(nr_topics))
-
-
-def _groups(counts: sparse.csr_array, own: float | None) -> Iterator[tuple[float, Ints]]:
-    """Each threshold from the highest down, with the groups that it makes of the clusters."""
-    large = counts.nnz > _COUNTS_OF_A_LARGE_COLLECTION
-    fewest = max(_LEAST_SHARE_LEFT * counts.shape[0], 1) if large else 1
-    merge_above, worthwhile = word_merger(counts), True
-    for value in sorted({*_THRESHOLDS, *([] if own is None else [own])}, reverse=True):
-        if worthwhile or value == own:
-            groups = merge_above(value)
-            worthwhile = groups.max() + 1 > fewest
-            yield value, groups
+    threshold = None if threshold is None else float(threshold)
+    values = sorted({*THRESHOLDS, *([] if threshold is None else [threshold])})
+    titles = _titles(words, np.arange(len(sizes)), n_words)
+    main_topics = posts.toarray().argmax(axis=1).tolist()
+    described = list(zip(titles, sizes.tolist(), main_topics, strict=True))
+    return Merging(described, [outcome(value) for value in [*values, None]], threshold)
 
 
-def _titles(words: WordCounts, rows: Ints, n_words: int) -> list[str]:
-    scores = c_tf_idf(words.counts[rows], words.counts)
-    return [title_of(best) for best in top_words(scores, words.words, n_words)]
+def _titles(words: WordCounts, groups: Ints, n_words: int) -> list[str]:
+    return [title_of(best) for best in describe(words.summed(groups, groups.max() + 1), n_words)]

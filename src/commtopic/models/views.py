@@ -132,13 +132,13 @@ class _ClusterView(View):
     def merging(self) -> Merging:
         model = self.model
         own = model.similarity_threshold_merging
-        return try_thresholds(model._clustering, self._found, own, model.nr_topics)
+        return try_thresholds(model._clustering, self._found, own)
 
     def tree(self) -> pd.DataFrame:
         return self.model.hierarchical_topics()
 
     def _topic_vectors(self) -> Floats:
-        return self.model._merged @ self.model._clustering.subjects
+        return self.model._merged @ self.model._clustering.subclusters.sums
 
     def _post_vectors(self, rows: Ints) -> Floats:
         clustering = self.model._clustering
@@ -161,7 +161,7 @@ class _MixtureView(View):
     def tree(self) -> pd.DataFrame:
         vocabulary, sizes = self.model.vocabulary_, self.outline.sizes.astype(np.float64)
         words = WordCounts(vocabulary, vocabulary, sparse.csr_array(self.model.topic_words_))
-        return topic_tree(self.outline.vectors * sizes[:, None], sizes, words)
+        return topic_tree(self.outline.vectors, sizes, words)
 
     def _topic_vectors(self) -> Floats:
         # The cosine of these roots is the Bhattacharyya coefficient of the word distributions.

@@ -8,6 +8,7 @@ from commtopic.arrays import Ints, links
 from commtopic.errors import CommtopicError, require_choice
 from commtopic.pooling.communities import Partition, as_communities, community_of, find_communities
 from commtopic.pooling.graph import positions
+from commtopic.posts.schema import OWN_ID
 from commtopic.progress import log
 
 SCHEMES = ("unpooled", "author", "hashtag", "conversation", "network", "community")
@@ -46,6 +47,31 @@ def pool_posts(
             return _by_community(posts, as_communities(communities))
 
 
+def pool_ids(
+    posts: pl.DataFrame, scheme: str, pools: sparse.csr_array, rows: Ints, communities: pl.DataFrame
+) -> pl.Series:
+    """What these pools of several posts are called: their community, author, tag or first post.
+
+    Network pools have only their numbers.
+    """
+    members = pools[rows]
+    first = members.indices[members.indptr[:-1]]
+    match scheme:
+        case "community":
+            return pl.Series(community_of(posts["author"].gather(first), communities))
+        case "author":
+            return posts["author"].gather(first)
+        case "hashtag":
+            return _pooled_tags(posts)[0].gather(rows)
+        case "conversation":
+            pool, post = members.nonzero()
+            trees = posts.select("id", "created_at")[post].with_columns(pool=pool)
+            earliest = trees.sort("pool", "created_at", "id", nulls_last=True)
+            return earliest.unique("pool", keep="first", maintain_order=True)["id"]
+        case _:
+            return pl.Series(rows)
+
+
 def check_scheme(scheme: str, communities: Partition | None) -> None:
     require_choice("pooling", scheme, SCHEMES)
     if communities is not None and scheme != "community":
@@ -56,7 +82,14 @@ def check_scheme(scheme: str, communities: Partition | None) -> None:
 
 
 def _by_hashtag(posts: pl.DataFrame) -> sparse.csr_array:
-    """All posts with each tag. A post with very many is pooled by those that most posts have."""
+    return _overlapping_pools(*_pooled_tags(posts)[1:], len(posts))
+
+
+def _pooled_tags(posts: pl.DataFrame) -> tuple[pl.Series, Ints, Ints]:
+    """The sorted tags that have a pool, and the (tag, post) pairs.
+
+    A post with very many tags is pooled by those that most posts have.
+    """
     tagged = posts.select("hashtags").with_row_index("post").explode("hashtags").drop_nulls()
     tags = _codes(tagged["hashtags"])
     shape = len(posts), tags.max(initial=-1) + 1
@@ -67,7 +100,8 @@ def _by_hashtag(posts: pl.DataFrame) -> sparse.csr_array:
     members = np.repeat(np.arange(len(posts)), n_tags)
     max_pools = np.maximum(MAX_TAG_PAIRS // n_tags[members], 1)
     kept = np.arange(ranked.nnz) - ranked.indptr[members] < max_pools
-    return _overlapping_pools(by_use[ranked.indices[kept]], members[kept], len(posts))
+    pooled = by_use[ranked.indices[kept]]
+    return tagged["hashtags"].unique().sort().gather(np.unique(pooled)), pooled, members[kept]
 
 
 def _by_conversation(posts: pl.DataFrame) -> sparse.csr_array:
@@ -75,7 +109,7 @@ def _by_conversation(posts: pl.DataFrame) -> sparse.csr_array:
     from scipy.sparse.csgraph import connected_components
 
     n_posts = len(posts)
-    ids = _codes(pl.concat(posts.select("id", "reply_to_id", "conversation_id").get_columns()))
+    ids = _codes(pl.concat(posts.select(OWN_ID, "reply_to_id", "conversation_id").get_columns()))
     named = np.flatnonzero(ids >= 0)
     n_nodes = n_posts + ids.max(initial=-1) + 1
     graph = links(named % n_posts, n_posts + ids[named], (n_nodes, n_nodes))
@@ -97,7 +131,7 @@ def _groups_around_posts(posts: pl.DataFrame) -> pl.DataFrame:
     """`group` and `user`: a post's author, its direct repliers, and all whom they mention."""
     people = pl.concat_list("author", "reply_to_author", "mentions")
     # A post with no id still has a group; no reply can name it.
-    own_id = pl.coalesce("id", pl.format("row {}", pl.int_range(pl.len())))
+    own_id = pl.coalesce(OWN_ID, pl.format("row {}", pl.int_range(pl.len())))
     own = posts.select(group=own_id, user=people)
     parents = posts.select(group="reply_to_id", user=people).drop_nulls("group")
     return pl.concat([own, parents]).explode("user").drop_nulls().unique()

@@ -18,10 +18,12 @@ _SAMPLE = 3000
 # Below this share a language is too rare to have topics, or is the detector's error.
 _LEAST_SHARE = 0.01
 _LEAST_TEXTS = 3
-_ENGLISH_ENOUGH = 0.85
+MIN_ENGLISH_SHARE = 0.85
+# The English encoder puts all the texts of another language together, whatever they are about.
+MAX_OTHER_SHARE = 0.03
 _NOT_PROSE = re.compile(r"[#$]\w+|[\d\W_]+")
 
-_TWEET_FILLER = "rt mt amp via http https htt www im ive dont cant"
+_TWEET_FILLER = "rt mt qt amp via http https htt www im ive dont cant"
 _ENGLISH_FILLER = """
     ain't aren't can't couldn't did didn't does doesn't doing don't going gonna got hadn't hasn't
     haven't having he'd he'll i'd i'll i'm i've isn't it'll just let like really said says shall
@@ -73,7 +75,8 @@ def named_languages(language: str | Sequence[str]) -> Languages:
 
 def is_english(languages: Languages) -> bool:
     """Whether the English encoder will do."""
-    return languages.get("en", 0) >= _ENGLISH_ENOUGH
+    largest_other = max((share for code, share in languages.items() if code != "en"), default=0)
+    return languages.get("en", 0) >= MIN_ENGLISH_SHARE and largest_other < MAX_OTHER_SHARE
 
 
 @cache

@@ -19,6 +19,9 @@ SCHEMA = pl.Schema(
     }
 )
 
+# An id that several posts share is a row number or an account, and no reply can mean it.
+OWN_ID = pl.when(pl.col("id").is_unique()).then("id")
+
 # Notes that one step of reading leaves for another. They never reach the user.
 NOTES = "^__note_.*$"
 LINE = "__note_line"

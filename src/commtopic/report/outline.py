@@ -87,7 +87,6 @@ class Merging:
     thresholds: list[Threshold]
     """From the one that merges most."""
     own: float | None
-    nr_topics: int | None
 
 
 def colour(number: int) -> str:

@@ -11,6 +11,7 @@ import polars as pl
 from commtopic.arrays import Ints, look_up
 from commtopic.batches.spilling import gathered
 from commtopic.posts.corpus import Corpus
+from commtopic.posts.schema import OWN_ID
 from commtopic.progress import printable
 from commtopic.report.links import link_to
 from commtopic.report.timeline import local_times
@@ -77,7 +78,7 @@ def _parents(posts: pl.DataFrame, rows: Ints) -> dict[int, int]:
     """The row that each reply answers: the post itself, or else a retweet of it."""
     replies = posts.select(id="reply_to_id")[rows].with_columns(row=rows).drop_nulls()
     candidates = posts.select(
-        id=pl.coalesce("retweet_of_id", "id"),
+        id=pl.coalesce("retweet_of_id", OWN_ID),
         retweet=pl.col("retweet_of_id").is_not_null(),
         parent=pl.int_range(pl.len()),
     )

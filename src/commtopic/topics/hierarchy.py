@@ -6,7 +6,7 @@ import pandas as pd
 from commtopic.arrays import Floats, Ints, links
 from commtopic.posts.words import WordCounts
 from commtopic.topics.ctfidf import c_tf_idf, describe, name_words, top_words, topic_name
-from commtopic.topics.merging import ward_merges
+from commtopic.topics.ward import ward_merges
 
 _MOST_THEMES = 20
 _WORDS_CONSIDERED = 10
@@ -20,16 +20,16 @@ def theme_count(n_topics: int) -> int:
     return min(_MOST_THEMES, n_topics, round(1.5 * n_topics**0.5))
 
 
-def topic_tree(sums: Floats, weights: Floats, words: WordCounts) -> pd.DataFrame:
+def topic_tree(points: Floats, weights: Floats, words: WordCounts) -> pd.DataFrame:
     """Ward's tree over the topics in BERTopic's layout: a row for each merge, the root first."""
-    n_topics = len(sums)
+    n_topics = len(points)
     members = [[topic] for topic in range(n_topics)]
     node_of_group = list(range(n_topics))
     merges = []
-    for stays, joins, gain in ward_merges(sums, weights):
+    for stays, joins, cost in ward_merges(points, weights):
         left, right = node_of_group[stays], node_of_group[joins]
         node_of_group[stays] = len(members)
-        merges.append((len(members), left, right, np.sqrt(max(-2 * gain, 0) / weights.sum())))
+        merges.append((len(members), left, right, np.sqrt(max(2 * cost, 0) / weights.sum())))
         members.append(sorted(members[left] + members[right]))
 
     nodes = np.repeat(np.arange(len(members)), [len(topics) for topics in members])

@@ -44,40 +44,55 @@ class Quotes:
     def none(cls) -> Self:
         return cls(pl.DataFrame())
 
-    def shifted(self, clusters: int, rows: int) -> Self:
-        """For a later batch of posts, whose clusters and rows follow the earlier ones."""
-        return type(self)(
-            self.table.with_columns(pl.col("cluster") + clusters, pl.col("Row") + rows)
-        )
+    def shifted(self, rows: int) -> Self:
+        """For a later batch of posts, whose rows follow the earlier ones."""
+        return type(self)(self.table.with_columns(pl.col("Row") + rows))
 
     def joined(self, later: Self) -> Self:
         return type(self)(pl.concat([self.table, later.table], how="diagonal"))
 
-    def only_best(self, n: int) -> Self:
-        """Each cluster's `n` best, and of its other exemplars nothing but the row."""
-        clusters = self.table["cluster"].unique()
-        best = [q["Row"] for c in clusters for q in islice(self.representatives([c]), n)]
-        kept = pl.col("Row").is_in(best)
+    def only_best(self, n: int, topic_of_subcluster: Ints) -> Self:
+        """The `n` best of each topic and each cluster, and the very best of each subcluster.
+
+        Of the other exemplars, nothing but the row is kept.
+        """
+        topics = pl.Series("topic", topic_of_subcluster).gather(self.table["subcluster"])
+        parts = self.table.with_columns(topics).unique("subcluster")
+        sets = [*parts.group_by("topic").agg("subcluster")["subcluster"].to_list()]
+        sets += parts.group_by("cluster").agg("subcluster")["subcluster"].to_list()
+        best = [
+            quote["Row"]
+            for subclusters in {tuple(sorted(subclusters)) for subclusters in sets}
+            for quote in islice(self.representatives(np.array(subclusters)), n)
+        ]
+        is_first = pl.col("subcluster").is_first_distinct()
+        kept = pl.col("Row").is_in(best) | is_first
         posts = pl.when(kept).then(pl.col("Id", "Author", "Text", "clean"))
-        return type(self)(self.table.filter(kept | pl.col("Exemplar")).with_columns(posts))
+        return type(self)(self.table.with_columns(posts).filter(kept | pl.col("Exemplar")))
 
-    def of_cluster(self, cluster: int) -> pl.DataFrame:
-        start, end = self.table["cluster"].to_numpy().searchsorted([cluster, cluster + 1])
-        return self.table[start:end]
-
-    def representatives(self, clusters: Iterable[int]) -> Iterator[Quote]:
-        """The quotes of some clusters taken together, best first, with no near-copies."""
-        ranked = (_unalike(self.of_cluster(c).iter_rows(named=True)) for c in clusters)
+    def representatives(self, subclusters: Ints) -> Iterator[Quote]:
+        """The quotes of some subclusters taken together, best first, with no near-copies."""
+        rows = np.flatnonzero(np.isin(self.table["subcluster"].to_numpy(), subclusters))
+        starts = np.flatnonzero(np.diff(self.table["cluster"].to_numpy()[rows])) + 1
+        ranked = (_unalike(self._quotes(of_cluster)) for of_cluster in np.split(rows, starts))
         return _unalike(heapq.merge(*ranked, key=itemgetter("place")))
 
-    def exemplar_rows(self, clusters: Ints) -> Ints:
-        """The row numbers of some clusters' exemplars, best first."""
-        exemplars = self.table.filter("Exemplar", pl.col("cluster").is_in(clusters.tolist()))
+    def exemplar_rows(self, subclusters: Ints) -> Ints:
+        """The row numbers of some subclusters' exemplars, best first."""
+        exemplars = self.table.filter("Exemplar", pl.col("subcluster").is_in(subclusters.tolist()))
         return exemplars.sort("place", "cluster")["Row"].to_numpy(writable=True)
+
+    def _quotes(self, rows: Ints) -> Iterator[Quote]:
+        return (self.table.row(row, named=True) for row in map(int, rows))
 
 
 def rank_quotes(
-    corpus: Corpus, texts: Ints, clusters: Ints, closeness: Floats, exemplar: Bools
+    corpus: Corpus,
+    texts: Ints,
+    clusters: Ints,
+    closeness: Floats,
+    exemplar: Bools,
+    subclusters: Ints | None = None,
 ) -> Quotes:
     """Rank these texts in their clusters: exemplars first, then by `closeness` to the centre.
 
@@ -93,6 +108,7 @@ def rank_quotes(
     table = pl.DataFrame(
         {
             "cluster": clusters.astype(np.int64),
+            "subcluster": (clusters if subclusters is None else subclusters).astype(np.int64),
             "Row": rows,
             "Id": posts["retweet_of_id"].fill_null(posts["id"]),
             "Author": cleaned["writer"],

@@ -31,17 +31,16 @@ function mergingView() {
 }
 
 function outcomeOf({ value, n_topics, merged, current }) {
-  const { clusters, nr_topics } = data.merging;
+  const { clusters } = data.merging;
   const nMerged = sum(merged.map((topic) => topic.clusters.length));
   const what = merged.length
     ? `${nMerged} of the ${clusters.length} clusters merge into ${count(merged.length, "topic")}.`
     : "No clusters merge.";
-  const also = (argument) => (nr_topics ? `${argument}${nr_topics}` : "");
   return [
     html("p.outcome", html("b", count(n_topics, "topic")), current ? ", as in this report. " : ". ", what),
     html("p.arguments", html("span.note", "To get them, in the command or in Python:"),
-      html("code", `--threshold ${value ?? "none"}`, also(" --topics ")),
-      html("code", `similarity_threshold_merging=${value ?? "None"}`, also(", nr_topics=")))];
+      html("code", `--threshold ${value ?? "none"}`),
+      html("code", `similarity_threshold_merging=${value ?? "None"}`))];
 }
 
 function mergedCard({ topic, title, posts, clusters }) {

@@ -1,50 +1,76 @@
-"""From pooled vectors to the few dimensions in which density means something."""
+"""The k-nearest-neighbour graph, and UMAP's reduction of it to 5 dimensions."""
 
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
-from commtopic.arrays import Floats
+from commtopic.arrays import Floats, Ints
 from commtopic.embedding.encoders import resolve_device
 from commtopic.errors import CommtopicError
+from commtopic.lowrank import main_axes
 from commtopic.progress import stage
-from commtopic.topics.compact import main_axes
-
-_NEIGHBOURS = 15
-_DIMENSIONS = 5
-_EPOCHS = 100
-_TEXTS_FOR_AXES = 10_000
 
 
-def lay_out(vectors: Floats, umap_model: Any, device: str | None, seed: int) -> tuple[Floats, Any]:
+@dataclass(frozen=True)
+class KnnGraph:
+    neighbours: Ints
+    """Texts × k. Each text is its own first neighbour."""
+    distances: Floats
+
+
+def knn_graph(vectors: Floats, device: str | None, k: int = 20) -> KnnGraph:
+    """The nearest neighbours of unit vectors, by cosine distance."""
+    k, device = min(k, len(vectors) - 1), resolve_device(device)
+    if not device.startswith("cuda"):
+        from commtopic.cluster.neighbours import nearest_neighbours
+
+        return KnnGraph(*nearest_neighbours(vectors, k))
+    import torch
+
+    from commtopic.cluster import torch_umap
+
+    with stage("Finding neighbours"), _gpu_memory_explained(len(vectors)):
+        neighbours, distances = torch_umap.nearest_neighbours(
+            torch.from_numpy(vectors).to(device), k
+        )
+    return KnnGraph(neighbours.cpu().numpy(), distances.cpu().numpy())
+
+
+def reduce_dimensions(
+    vectors: Floats,
+    graph: KnnGraph,
+    umap_model: Any,
+    device: str | None,
+    seed: int,
+    n_components: int = 5,
+) -> tuple[Floats, Any]:
     """The texts' coordinates, and the fitted reducer: a copy of the user's, or ours on a CPU."""
-    if not np.ptp(vectors, axis=0).max() > 1e-6:
-        raise CommtopicError("every text has the same embedding; check how they were made")
     with stage("Reducing dimensions"):
         if umap_model is not None:
             return _with_their_model(vectors, seeded_copy(umap_model, seed))
-        start, k = _principal_components(vectors), min(_NEIGHBOURS, len(vectors) - 1)
+        start = vectors @ main_axes(vectors, n_components)
         if (device := resolve_device(device)).startswith("cuda"):
-            return with_torch(vectors, start, k, device, seed), None
-        return with_umap_learn(vectors, start, k, seed)
+            return with_torch(graph, start, device, seed), None
+        return with_umap_learn(graph, start, seed)
 
 
-def with_umap_learn(vectors: Floats, start: Floats, k: int, seed: int) -> tuple[Floats, Any]:
+def with_umap_learn(
+    graph: KnnGraph, start: Floats, seed: int, n_epochs: int = 100
+) -> tuple[Floats, Any]:
     from umap.umap_ import UMAP
 
-    from commtopic.topics.neighbours import nearest_neighbours
-
     reducer = UMAP(
-        n_neighbors=k,
+        n_neighbors=graph.neighbours.shape[1],
         n_components=start.shape[1],
         min_dist=0.0,
-        n_epochs=_EPOCHS,
+        n_epochs=n_epochs,
         init=start,
-        precomputed_knn=nearest_neighbours(vectors, k),
+        precomputed_knn=(graph.neighbours.copy(), graph.distances.copy()),  # It writes to them.
         force_approximation_algorithm=True,  # Or it works out small inputs' distances again.
         compatibility_layout=False,
         random_state=seed,
@@ -54,18 +80,28 @@ def with_umap_learn(vectors: Floats, start: Floats, k: int, seed: int) -> tuple[
         return reducer.fit_transform(start), reducer
 
 
-def with_torch(vectors: Floats, start: Floats, k: int, device: str, seed: int) -> Floats:
+def with_torch(graph: KnnGraph, start: Floats, device: str, seed: int) -> Floats:
     import torch
 
-    from commtopic.topics.torch_layout import lay_out_on_device
+    from commtopic.cluster.torch_umap import optimise_layout
 
-    generator = torch.Generator(device).manual_seed(int(seed))
+    rng = torch.Generator(device).manual_seed(int(seed))
+    with _gpu_memory_explained(len(start)):
+        neighbours, distances, points = (
+            torch.from_numpy(a).to(device) for a in (graph.neighbours, graph.distances, start)
+        )
+        return optimise_layout(neighbours.long(), distances, points, rng).cpu().numpy()
+
+
+@contextmanager
+def _gpu_memory_explained(n_texts: int) -> Iterator[None]:
+    import torch
+
     try:
-        points, first = (torch.from_numpy(array).to(device) for array in (vectors, start))
-        return lay_out_on_device(points, first, k, generator).cpu().numpy()
+        yield
     except torch.OutOfMemoryError as error:
         raise CommtopicError(
-            f"the GPU has no room for {len(vectors):,} vectors; "
+            f"the GPU has no room for {n_texts:,} vectors; "
             "free it, lower sample_size, or use device='cpu'"
         ) from error
 
@@ -95,11 +131,6 @@ def _with_their_model(vectors: Floats, reducer: Any) -> tuple[Floats, Any]:
             return np.asarray(reducer.fit_transform(vectors)), reducer
         reducer.fit(vectors)
         return np.asarray(reducer.transform(vectors)), reducer
-
-
-def _principal_components(vectors: Floats) -> Floats:
-    some = vectors[:: len(vectors) // _TEXTS_FOR_AXES + 1]
-    return vectors @ main_axes(some - some.mean(axis=0), _DIMENSIONS)
 
 
 @contextmanager

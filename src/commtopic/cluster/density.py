@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from commtopic.arrays import Bools, Floats, Ints, group_sizes
+from commtopic.arrays import Bools, Floats, Ints, group_sizes, without_gaps
+from commtopic.cluster.reduction import explained, seeded_copy
 from commtopic.progress import log, stage
-from commtopic.topics.layout import explained, seeded_copy
 
-_MIN_SAMPLES = 5
+MIN_SAMPLES = 5
 # A cluster is too large if it exceeds both this many times the least size, and one such part.
-_MOST_MIN_SIZES = 10
-_FEWEST_PARTS = 10
-_SMALLEST_IN_A_SAMPLE = 50
+MAX_MIN_SIZES = 10
+MIN_PARTS = 10
+MIN_SIZE_IN_A_SAMPLE = 50
 
 
 @dataclass(frozen=True)
@@ -35,19 +35,19 @@ def min_size_in_sample(wanted: int | None, n_texts: int, n_sampled: int) -> int:
     if wanted:
         return max(round(wanted * share), 2)
     # A tiny share of millions would break the sample into more clusters than anyone could read.
-    fewest = min(default_min_size(n_sampled), _SMALLEST_IN_A_SAMPLE)
+    fewest = min(default_min_size(n_sampled), MIN_SIZE_IN_A_SAMPLE)
     return max(round(default_min_size(n_texts) * share), fewest)
 
 
 def find_clusters(
-    layout: Floats, min_size: int, hdbscan_model: Any, seed: int, warn: bool = True
+    points: Floats, min_size: int, hdbscan_model: Any, seed: int, warn: bool = True
 ) -> tuple[Clusters, Any]:
     """The clusters, and the fitted clusterer: a copy of the user's, or else our HDBSCAN."""
-    with stage("Clustering"), explained("hdbscan_model", layout):
+    with stage("Clustering"), explained("hdbscan_model", points):
         if hdbscan_model is None:
-            clusterer = _our_hdbscan(layout, min_size)
+            clusterer = _our_hdbscan(points, min_size)
         else:
-            clusterer = seeded_copy(hdbscan_model, seed).fit(layout)
+            clusterer = seeded_copy(hdbscan_model, seed).fit(points)
         labels = np.asarray(clusterer.labels_)
 
     exemplar = np.zeros(len(labels), dtype=bool)
@@ -60,25 +60,20 @@ def find_clusters(
     return Clusters(without_gaps(labels), exemplar & (labels >= 0)), clusterer
 
 
-def without_gaps(labels: Ints) -> Ints:
-    """Number the labels from 0 up in their order, leaving -1 alone."""
-    return np.where(labels >= 0, np.searchsorted(np.unique(labels[labels >= 0]), labels), -1)
-
-
-def _our_hdbscan(layout: Floats, min_size: int) -> Any:
+def _our_hdbscan(points: Floats, min_size: int) -> Any:
     from hdbscan import HDBSCAN
 
     # More jobs would be processes, which cost more to start than they save.
-    clusterer = HDBSCAN(min_size, min(_MIN_SAMPLES, min_size), core_dist_n_jobs=1).fit(layout)
+    clusterer = HDBSCAN(min_size, min(MIN_SAMPLES, min_size), core_dist_n_jobs=1).fit(points)
     # HDBSCAN may keep a whole branch of subjects as one cluster, on one seed and not the next.
     # A limit splits it, but would turn a large leaf into noise, so it never falls below one.
     tree = clusterer.condensed_tree_.to_numpy()
     nodes = tree[tree["child_size"] > 1]
     leaves = nodes["child_size"][~np.isin(nodes["child"], nodes["parent"])]
-    limit = int(max(_MOST_MIN_SIZES * min_size, leaves.max(initial=0)))
-    limit = max(limit, len(layout) // _FEWEST_PARTS)
+    limit = int(max(MAX_MIN_SIZES * min_size, leaves.max(initial=0)))
+    limit = max(limit, len(points) // MIN_PARTS)
     if group_sizes(clusterer.labels_).max(initial=0) > limit:
-        clusterer.set_params(max_cluster_size=limit).fit(layout)
+        clusterer.set_params(max_cluster_size=limit).fit(points)
     return clusterer
 
 

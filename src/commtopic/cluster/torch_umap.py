@@ -1,4 +1,4 @@
-"""UMAP in torch, for a GPU: from the vectors' arrival to the layout, nothing leaves the device.
+"""UMAP in torch, for a GPU.
 
 A step only gathers rows and never scatters into them, so one seed gives one result there too.
 """
@@ -21,11 +21,12 @@ _A, _B = 1.933, 0.790
 _PLACES_FOR_A_FULL_EDGE = 1024
 
 
-def lay_out_on_device(vectors: Tensor, start: Tensor, k: int, dice: Generator | None) -> Tensor:
-    """Move the points from `start` until unit vectors' `k` nearest neighbours are near them."""
-    neighbours, distances = nearest_neighbours(vectors, k)
+def optimise_layout(
+    neighbours: Tensor, distances: Tensor, start: Tensor, rng: Generator | None
+) -> Tensor:
+    """Move the points from `start` until their nearest neighbours are near them."""
     heads, tails, weights = _symmetric(neighbours[:, 1:], _memberships(distances[:, 1:]))
-    return _descend(start, heads, tails, weights, dice)
+    return _descend(start, heads, tails, weights, rng)
 
 
 def nearest_neighbours(vectors: Tensor, k: int) -> tuple[Tensor, Tensor]:
@@ -69,7 +70,7 @@ def _symmetric(neighbours: Tensor, memberships: Tensor) -> tuple[Tensor, Tensor,
 
 
 def _descend(
-    start: Tensor, heads: Tensor, tails: Tensor, weights: Tensor, dice: Generator | None
+    start: Tensor, heads: Tensor, tails: Tensor, weights: Tensor, rng: Generator | None
 ) -> Tensor:
     """At each step every point moves towards one neighbour, drawn by weight, and from strangers."""
     n, device = len(start), start.device
@@ -83,12 +84,11 @@ def _descend(
         drawn = (
             last
             - 1
-            - (torch.rand(n, device=device, generator=dice) * spans).long().minimum(spans - 1)
+            - (torch.rand(n, device=device, generator=rng) * spans).long().minimum(spans - 1)
         )
         near = points - points[tails[torch.searchsorted(ends, drawn, right=True)]]
         far = (
-            points[:, None]
-            - points[torch.randint(n, (n, _REPELLED), device=device, generator=dice)]
+            points[:, None] - points[torch.randint(n, (n, _REPELLED), device=device, generator=rng)]
         )
         # Both ends of an edge draw it, which is why a pull counts twice in UMAP.
         move = 2 * _pull(near) + _push(far).sum(dim=1)

@@ -12,10 +12,10 @@ from umap.umap_ import fuzzy_simplicial_set
 from commtopic import CommtopicError
 from commtopic.arrays import unit_rows
 from commtopic.batches.shrinking import in_batches_that_fit
-from commtopic.topics import torch_layout
-from commtopic.topics.clusters import find_clusters
-from commtopic.topics.layout import with_torch, with_umap_learn
-from commtopic.topics.neighbours import nearest_neighbours
+from commtopic.cluster import torch_umap
+from commtopic.cluster.density import find_clusters
+from commtopic.cluster.neighbours import nearest_neighbours
+from commtopic.cluster.reduction import knn_graph, with_torch, with_umap_learn
 
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
 
@@ -28,15 +28,15 @@ def blobs():
 
 @pytest.mark.parametrize("device", DEVICES)
 def test_the_graph_is_umap_learns(device, blobs, monkeypatch):
-    monkeypatch.setattr(torch_layout, "_ROWS_AT_ONCE", 256)
+    monkeypatch.setattr(torch_umap, "_ROWS_AT_ONCE", 256)
     vectors, _ = blobs
-    neighbours, distances = torch_layout.nearest_neighbours(torch.tensor(vectors).to(device), 15)
+    neighbours, distances = torch_umap.nearest_neighbours(torch.tensor(vectors).to(device), 15)
     on_cpu = nearest_neighbours(vectors, 15)
     assert np.allclose(distances.cpu(), on_cpu[1], atol=1e-5)
 
-    memberships = torch_layout._memberships(distances[:, 1:])
+    memberships = torch_umap._memberships(distances[:, 1:])
     heads, tails, weights = (
-        t.cpu().numpy() for t in torch_layout._symmetric(neighbours[:, 1:], memberships)
+        t.cpu().numpy() for t in torch_umap._symmetric(neighbours[:, 1:], memberships)
     )
     theirs = fuzzy_simplicial_set(vectors, 15, None, "cosine", {}, *on_cpu)[0]
     assert abs(sparse.csr_array((weights, (heads, tails))) - theirs).sum() < 0.002 * theirs.sum()
@@ -45,8 +45,9 @@ def test_the_graph_is_umap_learns(device, blobs, monkeypatch):
 @pytest.mark.parametrize("device", DEVICES)
 def test_the_layout_is_as_good_as_umap_learns_and_repeats(device, blobs):
     vectors, labels = blobs
-    ours, again = (with_torch(vectors, vectors[:, :5], 15, device, np.int64(0)) for _ in range(2))
-    theirs, _ = with_umap_learn(vectors, vectors[:, :5].copy(), 15, seed=0)
+    graph = knn_graph(vectors, device)
+    ours, again = (with_torch(graph, vectors[:, :5], device, np.int64(0)) for _ in range(2))
+    theirs, _ = with_umap_learn(graph, vectors[:, :5].copy(), seed=0)
     assert np.array_equal(ours, again)
     assert trustworthiness(vectors, ours) > trustworthiness(vectors, theirs) - 0.01
     assert adjusted_rand_score(labels, find_clusters(ours, 30, None, 0)[0].of_text) > 0.95
@@ -54,9 +55,9 @@ def test_the_layout_is_as_good_as_umap_learns_and_repeats(device, blobs):
 
 def test_nothing_is_read_back_from_the_device_or_made_off_it(monkeypatch):
     """A tensor on the meta device has no values to read, and mixes with no other device's."""
-    monkeypatch.setattr(torch_layout, "_STEPS", 2)
+    monkeypatch.setattr(torch_umap, "_STEPS", 2)
     vectors, start = torch.empty(100, 8, device="meta"), torch.empty(100, 5, device="meta")
-    layout = torch_layout.lay_out_on_device(vectors, start, 15, None)
+    layout = torch_umap.optimise_layout(*torch_umap.nearest_neighbours(vectors, 15), start, None)
     assert (layout.device.type, layout.shape) == ("meta", (100, 5))
 
 

@@ -1,0 +1,1 @@
+"""What the pools around a post say about it, and how far to trust that."""
