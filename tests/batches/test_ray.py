@@ -19,8 +19,8 @@ from ray.cluster_utils import Cluster
 from typer.testing import CliRunner
 
 from commtopic import CommtopicError, CommunityTopic
+from commtopic.batches.connect import open_executor
 from commtopic.batches.ray_cluster import _join, on_loopback
-from commtopic.batches.running import map_batches, running_on
 from commtopic.cli import app
 from commtopic.embedding import embed
 
@@ -116,15 +116,18 @@ def test_a_batch_that_always_kills_its_worker_is_an_error(with_model, address, t
         (folder / str(os.getpid())).touch()
         os.kill(os.getpid(), signal.SIGKILL)
 
-    with running_on(address), pytest.raises(CommtopicError, match="worker of one batch 4 times"):
-        list(map_batches(die, [tmp_path], with_model=with_model))
+    with (
+        open_executor(address) as ray_executor,
+        pytest.raises(CommtopicError, match="worker of one batch 4 times"),
+    ):
+        list(ray_executor.map(die, [tmp_path], with_model=with_model))
     assert len(list(tmp_path.iterdir())) == 4
 
 
 def test_a_cluster_that_we_start_listens_on_loopback_and_does_not_report():
     script = """
-from commtopic.batches.running import running_on
-with running_on("local"):
+from commtopic.batches.connect import open_executor
+with open_executor("local"):
     print("started", flush=True)
     input()
 """

@@ -55,7 +55,7 @@ def marked_up(fit):
     tweets = make_tweets(400, n_topics=3)
     tweets["text"] = tweets["text"].str.replace(r"^RT @\w+: ", "", regex=True)
     tweets["text"] += f" {MARKUP} \x1b[31m"
-    tweets.loc[0, "text"] = ARABIC
+    tweets.loc[:29, "text"] = [f"{ARABIC} {n}" for n in range(30)]  # Enough for a topic.
     for column in ("author", "retweet_of_author", "reply_to_author"):
         tweets[column] = HANDLE + tweets[column]
     for column in ("id", "retweet_of_id", "reply_to_id"):

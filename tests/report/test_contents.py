@@ -31,7 +31,9 @@ def test_a_few_topics_are_not_forced_into_themes(reported, model):
 def test_each_stop_of_the_slider_is_what_that_threshold_gives(reported, model, nr_topics):
     model = copy.copy(model).merge_similar_topics(0.33).reduce_topics(nr_topics=nr_topics)
     merging = reported(model)["merging"]
-    assert 0.33 in [stop["value"] for stop in merging["thresholds"] if stop["current"]]
+    current = [stop["value"] for stop in merging["thresholds"] if stop["current"]]
+    assert (0.33 in current) == (nr_topics is None)
+    model.reduce_topics(nr_topics=None)
     assert any(stop["merged"] for stop in merging["thresholds"])
     for stop in merging["thresholds"]:
         info = model.merge_similar_topics(stop["value"]).get_topic_info().set_index("Topic")

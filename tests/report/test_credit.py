@@ -119,8 +119,9 @@ def test_saved_quotes_with_no_author_count_join_new_ones(saved):
     folder = Path(__file__).parents[1] / "models" / saved / "CommunityTopic"
     old = CommunityTopic.load(folder)._topics.quotes
     cluster = old.table["cluster"].max() + 1
-    new = quotes_of(Corpus(pd.DataFrame(CASES["only retweets"]))).shifted(cluster, 10_000)
-    joined = old.joined(new).only_best(3)
+    new = quotes_of(Corpus(pd.DataFrame(CASES["only retweets"]))).shifted(10_000)
+    new = type(new)(new.table.with_columns(pl.col("cluster", "subcluster") + cluster))
+    joined = old.joined(new).only_best(3, list(range(cluster + 1)))
     assert next(joined.representatives([0])) == next(old.representatives([0])) | {
         "Author_count": None
     }

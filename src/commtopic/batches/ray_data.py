@@ -18,6 +18,7 @@ from ray import cloudpickle
 from ray.exceptions import NodeDiedError, OutOfMemoryError, WorkerCrashedError
 from ray.experimental.internal_kv import _internal_kv_del, _internal_kv_put
 
+from commtopic.batches.running import Executor
 from commtopic.batches.slicing import slices
 from commtopic.errors import CommtopicError
 from commtopic.progress import log
@@ -26,6 +27,15 @@ MAX_ATTEMPTS = 4
 _ROWS_IN_A_PART = 500_000
 # Ray gives a worker one core, but the encoder's threads would count all of the machine's.
 _ONE_THREAD = {"env_vars": {"LOKY_MAX_CPU_COUNT": "1"}}
+
+
+class RayExecutor(Executor):
+    is_remote = True
+
+    def map(
+        self, work: Callable[[Any], Any], batches: Iterable[Any], *, with_model: bool = False
+    ) -> Iterator[Any]:
+        return map_on_ray(work, batches, with_model)
 
 
 def map_on_ray(

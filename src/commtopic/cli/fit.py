@@ -39,7 +39,7 @@ def fit(
         ),
     ] = "0.5",
     topics: Annotated[
-        int | None, typer.Option(min=1, help="Merge down to this many. For LDA, 10 by default.")
+        int | None, typer.Option(min=1, help="Have this many topics. For LDA, 10 by default.")
     ] = None,
     pooling: Annotated[
         str,
@@ -73,7 +73,7 @@ def fit(
     until: Until = None,
 ) -> None:
     """Find the topics in files of posts."""
-    from commtopic.batches.running import running_on
+    from commtopic.batches.connect import open_executor
     from commtopic.cli.output import OutputFolder
     from commtopic.cluster.sample import SAMPLE_SIZE
     from commtopic.embedding.checkpoints import resumable
@@ -100,14 +100,16 @@ def fit(
             min_topic_size=min_topic_size,
             embedding_model=embedding_model,
             device=device,
+            ray_address=ray,
             sample_size=SAMPLE_SIZE if sample_size is None else sample_size,
         )
     model.set_params(pooling=pooling, language=one_or_several(language), random_state=seed)
     output = OutputFolder(out, "fit", files)
     source = files[0].resolve().name + " and other files" * (len(files) > 1)
     title = title or ", ".join([f"Topics in {source}", *(where or [])])
-    with reporting(not quiet), running_on(ray), resumable():
-        _run(model, read_files(files, columns, where, since, until), output, title, time_zone)
+    with reporting(not quiet), open_executor(ray) as executor, resumable():
+        posts = read_files(files, columns, where, since, until, executor=executor)
+        _run(model, posts, output, title, time_zone, by_topic=executor.is_remote)
 
 
 def demo(
@@ -139,6 +141,7 @@ def _run(
     output: "OutputFolder | None",
     title: str,
     time_zone: str = "UTC",
+    by_topic: bool = False,
 ) -> None:
     from commtopic.cli.output import MODEL_FOLDER
     from commtopic.cli.results import show_topics, write_fit, write_report
@@ -148,7 +151,7 @@ def _run(
     if output:
         trim_heap()
         with stage("Writing"), output.writing() as folder:
-            write_fit(model, posts, folder)
+            write_fit(model, posts, folder, by_topic)
             write_report(model, folder, title, time_zone)
             model.save(folder / MODEL_FOLDER)
         log.info(f"Wrote the results to {output.folder}; start with report.html")

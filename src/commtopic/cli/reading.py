@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from commtopic.batches.running import LOCAL, Executor
 from commtopic.errors import CommtopicError
 
 if TYPE_CHECKING:
@@ -60,6 +61,7 @@ def read_files(
     since: Since = None,
     until: Until = None,
     source_column: str | None = None,
+    executor: Executor = LOCAL,
 ) -> "pl.DataFrame":
     """The posts that the options select."""
     from commtopic.posts.reading import read_table
@@ -71,6 +73,7 @@ def read_files(
         since=since,
         until=until,
         source_column=source_column,
+        executor=executor,
     )
 
 

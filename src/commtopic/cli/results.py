@@ -9,7 +9,6 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from commtopic.arrays import group_sizes
-from commtopic.batches.running import on_ray
 from commtopic.cli.output import BY_TOPIC
 from commtopic.models.base import TopicModel
 from commtopic.models.views import view_of
@@ -22,11 +21,11 @@ from commtopic.report.spreadsheet import write_csv
 _TOPICS_SHOWN = 20
 
 
-def write_fit(model: TopicModel, posts: pl.DataFrame, folder: Path) -> None:
+def write_fit(model: TopicModel, posts: pl.DataFrame, folder: Path, by_topic: bool) -> None:
     topics = model.get_topic_info().drop(columns="Representative_Docs")
     write_csv(pl.from_pandas(topics), folder / "topics.csv")
     write_csv(pl.from_pandas(model.get_representative_tweets()), folder / "representatives.csv")
-    write_posts(posts, model.topics_, folder)
+    write_posts(posts, model.topics_, folder, by_topic)
 
 
 def write_report(model: TopicModel, folder: Path, title: str, time_zone: str) -> None:
@@ -35,7 +34,9 @@ def write_report(model: TopicModel, folder: Path, title: str, time_zone: str) ->
     write_document(folder / "brief.md", "brief", brief_of(contents))
 
 
-def write_posts(posts: pl.DataFrame, topics: Sequence[int], folder: Path) -> None:
+def write_posts(
+    posts: pl.DataFrame, topics: Sequence[int], folder: Path, by_topic: bool = False
+) -> None:
     if "topic" in posts.columns:
         name = "input_topic"
         while name in posts.columns:
@@ -45,7 +46,7 @@ def write_posts(posts: pl.DataFrame, topics: Sequence[int], folder: Path) -> Non
     posts = posts.with_columns(topic=pl.Series(topics, dtype=pl.Int64))
     write_csv(posts, folder / "posts.csv")
     posts.lazy().sink_parquet(folder / "posts.parquet")
-    if on_ray.get():
+    if by_topic:
         from commtopic.batches.ray_data import write_partitioned
 
         write_partitioned(posts, "topic", folder / BY_TOPIC)

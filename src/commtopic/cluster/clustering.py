@@ -17,7 +17,7 @@ from commtopic.arrays import (
     numbered,
     unit_rows,
 )
-from commtopic.batches.running import map_batches
+from commtopic.batches.running import Executor
 from commtopic.batches.slicing import vector_batches
 from commtopic.cluster.assignment import Assigner, Cutoffs, cosines_to_own
 from commtopic.cluster.density import Clusters
@@ -96,6 +96,7 @@ def assign_texts(
     clusters: Clusters,
     of_sample: Ints,
     smoothed: Floats,
+    executor: Executor,
 ) -> tuple[Clustering, Quotes]:
     """Place every text by the rule that new posts will get, then sum up and quote the result.
 
@@ -138,7 +139,7 @@ def assign_texts(
     batches = vector_batches(len(texts))
     totals = np.zeros_like(seed_totals)
     with stage("Assigning", total=len(batches)) as advance:
-        results = map_batches(partial(_assign_batch, assigner, cutoffs), map(evidence, batches))
+        results = executor.map(partial(_assign_batch, assigner, cutoffs), map(evidence, batches))
         for batch, (assigned, centred) in zip(batches, results, strict=True):
             of_text[batch] = np.where(of_text[batch] >= 0, of_text[batch], assigned)
             vectors.coordinates[batch] = vectors.project(unit_rows(centred))

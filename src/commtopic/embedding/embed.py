@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from commtopic.arrays import Floats, Ints, grouping, unit_rows
-from commtopic.batches.running import map_batches
+from commtopic.batches.running import LOCAL, Executor
 from commtopic.batches.slicing import slices
 from commtopic.batches.spilling import spilled_rows
 from commtopic.embedding.cache import cache_key_of, read_cached, write_cached
@@ -34,11 +34,11 @@ def embeddings_of(texts: pl.Series, encoder: Encoder) -> Embeddings:
     return lambda rows: vectors[place[rows]].astype(np.float32)
 
 
-def embed_distinct(texts: pl.Series, encoder: Encoder) -> Floats:
+def embed_distinct(texts: pl.Series, encoder: Encoder, executor: Executor = LOCAL) -> Floats:
     """A unit vector for each text, in half precision, and on disk if they are many."""
     log.info(f"Embedding {len(texts):,} texts with {encoder.description}")
     with resumable():
-        return spilled_rows(_embed_batches(texts, encoder), len(texts))
+        return spilled_rows(_embed_batches(texts, encoder, executor), len(texts))
 
 
 def checked_embeddings(embeddings: object, n_posts: int) -> Floats:
@@ -58,14 +58,14 @@ def unit_vectors(texts: list[str], encoder: Encoder) -> Floats:
     return unit_rows(checked_embeddings(encoder.encode(texts), len(texts)).astype(np.float32))
 
 
-def _embed_batches(texts: pl.Series, encoder: Encoder) -> Iterator[Floats]:
+def _embed_batches(texts: pl.Series, encoder: Encoder, executor: Executor) -> Iterator[Floats]:
     key, many = cache_key_of(encoder), len(texts) > MOST_TEXTS_CACHED
     read, write = (read_checkpoint, write_checkpoint) if many else (read_cached, write_cached)
     batches = (texts[part].to_list() for part in slices(len(texts), BATCH))
     begun = ((batch, read(key, batch) if key else {}) for batch in batches)
     n_kept = len(texts)
     with stage("Embedding", total=len(texts)) as advance:
-        for vectors, fresh in map_batches(partial(_complete, encoder), begun, with_model=True):
+        for vectors, fresh in executor.map(partial(_complete, encoder), begun, with_model=True):
             if key and fresh:
                 write(key, {text: vectors[place] for text, place in fresh.items()})
             n_kept -= len(fresh)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from commtopic.arrays import Floats
-from commtopic.batches.running import map_batches, on_ray
+from commtopic.batches.running import LOCAL, Executor
 from commtopic.embedding.devices import resolve_device
 from commtopic.embedding.hub import ENGLISH_MODEL, MULTILINGUAL_MODEL, is_our_model
 from commtopic.embedding.matrix import as_matrix
@@ -71,9 +71,9 @@ class ForeignEncoder:
 class RemoteEncoder:
     """Stands for the encoder that each of a cluster's workers loads, on its own device."""
 
-    def __init__(self, load: Callable[[], Encoder]) -> None:
+    def __init__(self, load: Callable[[], Encoder], executor: Executor) -> None:
         self._load = load
-        (identity,) = map_batches(_identify, [load], with_model=True)
+        (identity,) = executor.map(_identify, [load], with_model=True)
         self.description, self.cache_key, self.on_gpu = identity
 
     def fits(self, text: str) -> bool:
@@ -103,10 +103,12 @@ def default_model(language: object, languages: Languages) -> str:
     return ENGLISH_MODEL if english else MULTILINGUAL_MODEL
 
 
-def choose_encoder(model: Any, device: str | None, *, ours: bool) -> Encoder:
+def choose_encoder(
+    model: Any, device: str | None, *, ours: bool, executor: Executor = LOCAL
+) -> Encoder:
     """Load `model`, a name or an object. `ours` says that we chose it, not the user."""
     load = partial(_load, model, device, ours)
-    return RemoteEncoder(load) if on_ray.get() else load()
+    return RemoteEncoder(load, executor) if executor.is_remote else load()
 
 
 def _load(model: Any, device: str | None, ours: bool) -> Encoder:

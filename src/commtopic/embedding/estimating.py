@@ -5,6 +5,7 @@ import polars as pl
 from scipy import sparse
 
 from commtopic.arrays import Bools, Floats, Ints, numbered
+from commtopic.batches.running import Executor
 from commtopic.batches.slicing import slices
 from commtopic.embedding.embed import Embeddings, embed_distinct
 from commtopic.embedding.encoders import Encoder
@@ -16,7 +17,7 @@ _BATCH = 100_000
 
 
 def estimate_embeddings(
-    texts: pl.Series, counts: sparse.csr_array, sample: Ints, encoder: Encoder
+    texts: pl.Series, counts: sparse.csr_array, sample: Ints, encoder: Encoder, executor: Executor
 ) -> Embeddings:
     """The encoder reads the sample, and any text whose words are mostly unknown to the sample.
 
@@ -27,7 +28,7 @@ def estimate_embeddings(
     is_read = np.concatenate([_is_foreign(counts[p], known) for p in slices(len(texts), _BATCH)])
     is_read[sample] = True
     log.info(f"The embeddings of {np.sum(~is_read):,} texts are estimated from their words")
-    read, place = embed_distinct(texts.filter(is_read), encoder), numbered(is_read)
+    read, place = embed_distinct(texts.filter(is_read), encoder, executor), numbered(is_read)
     examples = read[place[sample]].astype(np.float32)
     mean = examples.mean(axis=0)
     effects = word_effects(counts[sample][:, known], examples - mean)

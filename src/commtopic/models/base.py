@@ -49,11 +49,17 @@ class TopicModel(Showing, BaseEstimator, ABC):
     language: str | Sequence[str] | None
     random_state: int
 
+    uses_embeddings: ClassVar[bool] = False
+    """Whether `fit` and `get_topic_vectors` take the posts' embeddings as their second argument."""
+
     _SAVED: ClassVar[tuple[str, ...]]
     """The fitted attributes that `save` keeps, besides the topics."""
     _corpus: Corpus | None = None
     _partition: pl.DataFrame | None = None
     """The communities of `_corpus`, if `fit` has found them."""
+
+    def check_settings(self) -> None:
+        """Raise the error that `fit` would for a wrong setting, before any slow work."""
 
     @abstractmethod
     def fit(self, tweets: Tweets | Corpus) -> Self:

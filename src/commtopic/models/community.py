@@ -13,8 +13,8 @@ from pandas.api.types import is_float, is_list_like, is_scalar
 from scipy import sparse
 
 from commtopic.arrays import Bools, Floats, Ints, group_sizes, grouping, look_up, rows_at, unit_rows
+from commtopic.batches.connect import open_executor
 from commtopic.batches.memory import trim_heap
-from commtopic.batches.running import running_on
 from commtopic.batches.slicing import vector_batches
 from commtopic.cluster.assignment import topic_probabilities
 from commtopic.cluster.clustering import Clustering, assign_texts
@@ -120,6 +120,7 @@ class CommunityTopic(TopicModel, BERTopicOnly):
         "_pool_means",
         "_post_hashes",
     )
+    uses_embeddings = True
     _groups: Groups
     _post_hashes: Ints | None
     """None in a model from before format 3."""
@@ -165,6 +166,9 @@ class CommunityTopic(TopicModel, BERTopicOnly):
         self.random_state = random_state
         self.verbose = verbose
 
+    def check_settings(self) -> None:
+        check_settings(self.get_params(deep=False))
+
     def fit(self, tweets: Tweets | Corpus, embeddings: Any = None, y: Any = None) -> Self:
         """Find the topics of a file, a table or a list of posts.
 
@@ -174,8 +178,8 @@ class CommunityTopic(TopicModel, BERTopicOnly):
         embeddings = None if _are_labels(embeddings) else embeddings
         check_settings(self.get_params(deep=False))
         seed, scheme = self.random_state, self.pooling
-        with reporting(self.verbose), running_on(self.ray_address), resumable():
-            corpus = as_corpus(tweets)
+        with reporting(self.verbose), open_executor(self.ray_address) as executor, resumable():
+            corpus = as_corpus(tweets, executor)
             require_enough_texts(corpus)
             custom_words = require_words(self._count_words(corpus))
             languages = corpus.languages(self.language)
@@ -187,7 +191,7 @@ class CommunityTopic(TopicModel, BERTopicOnly):
 
             ours = embeddings is None and self.embedding_model is None
             default = default_model(self.language, languages) if ours else None
-            embedder = Embedder(self.embedding_model, default, self.device)
+            embedder = Embedder(self.embedding_model, default, self.device, executor=executor)
             fingerprint = embedder.take_fingerprint(embeddings)
             embedded = embedder.for_fit(corpus, embeddings, sample, words)
             no_threads = sparse.csr_array((0, len(corpus.texts)), dtype=np.float32)
@@ -198,7 +202,9 @@ class CommunityTopic(TopicModel, BERTopicOnly):
             )
             cues = Cues.of(corpus, crowds.memberships, scheme)
             found = self._cluster(centred, words, crowds, sample)
-            clustering, quotes = assign_texts(corpus, centred, words, crowds, cues, sample, *found)
+            clustering, quotes = assign_texts(
+                corpus, centred, words, crowds, cues, sample, *found, executor
+            )
             if custom_words is not words:
                 described = custom_words.summed(clustering.of_text, len(clustering.subclusters))
                 clustering = replace(clustering, custom_words=described)

@@ -12,7 +12,7 @@ import polars as pl
 
 from commtopic.arrays import Floats, Ints, grouping, unit_rows
 from commtopic.batches.memory import trim_heap
-from commtopic.batches.running import map_batches
+from commtopic.batches.running import LOCAL, Executor
 from commtopic.batches.slicing import vector_batches
 from commtopic.embedding.embed import Embeddings, checked_embeddings, embed_distinct, embeddings_of
 from commtopic.embedding.encoders import Encoder, choose_encoder, forget_encoders, is_our_model
@@ -43,6 +43,7 @@ class Embedder:
     """Those of the fitted model."""
     fingerprint: Floats | None = None
     """That of the fitted model's encoder, if known. Any other encoder is refused."""
+    executor: Executor = LOCAL
 
     @property
     def source(self) -> Any:
@@ -87,7 +88,7 @@ class Embedder:
     def of_texts(self, corpus: Corpus, given: Any) -> Embeddings:
         """The vectors of the distinct texts. Given ones are averaged over a text's copies."""
         if given is None:
-            vectors = embed_distinct(corpus.texts.clean, self._encoder)
+            vectors = embed_distinct(corpus.texts.clean, self._encoder, self.executor)
             return self._checked(lambda texts: vectors[texts].astype(np.float32))
         of_posts = checked_embeddings(given, len(corpus))
         copies = grouping(corpus.texts.of_post, len(corpus.texts))
@@ -117,7 +118,9 @@ class Embedder:
     def _estimated(self, corpus: Corpus, sample: Ints, words: WordCounts) -> Embeddings | None:
         if not self.default or len(sample) == len(corpus.texts) or self._encoder.on_gpu:
             return None
-        return estimate_embeddings(corpus.texts.clean, words.counts, sample, self._encoder)
+        return estimate_embeddings(
+            corpus.texts.clean, words.counts, sample, self._encoder, self.executor
+        )
 
     @cached_property
     def _encoder(self) -> Encoder:
@@ -126,7 +129,9 @@ class Embedder:
                 "this model was fitted with your own embeddings or encoder; pass embeddings for "
                 "these posts, or set embedding_model, as in load(path, embedding_model=...)"
             )
-        encoder = choose_encoder(self.source, self.device, ours=self.model is None)
+        encoder = choose_encoder(
+            self.source, self.device, ours=self.model is None, executor=self.executor
+        )
         if self.fingerprint is not None:
             self._require_same_encoder(encoder, self.fingerprint)
         return encoder
@@ -149,7 +154,7 @@ class Embedder:
             )
 
     def _probe(self, encoder: Encoder) -> Floats | str:
-        (found,) = map_batches(fingerprint_of, [encoder], with_model=True)
+        (found,) = self.executor.map(fingerprint_of, [encoder], with_model=True)
         if isinstance(found, str):
             return found
         if encoder.cache_key:

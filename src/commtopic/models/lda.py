@@ -86,6 +86,9 @@ class PooledLDA(TopicModel):
         self.random_state = random_state
         self.verbose = verbose
 
+    def check_settings(self) -> None:
+        check_lda_settings(self.get_params(deep=False))
+
     def fit(self, tweets: Tweets | Corpus, y: Any = None) -> Self:
         """Find the topics of a file, a table or a list of posts. scikit-learn's `y` is ignored."""
         check_lda_settings(self.get_params(deep=False))

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any
 
-from commtopic.batches.running import on_ray
 from commtopic.embedding.encoders import resolve_device
 from commtopic.errors import CommtopicError, require_count
 from commtopic.models.found import Topics
@@ -30,7 +29,7 @@ def check_settings(settings: dict[str, Any]) -> None:
         raise CommtopicError(
             f"ray_address is {settings['ray_address']!r}; use host:port or 'local'"
         )
-    if settings["device"] is not None and (settings["ray_address"] or on_ray.get()):
+    if settings["device"] is not None and settings["ray_address"]:
         raise CommtopicError("on Ray each worker uses the GPU that it is given; leave device out")
     if settings["device"] is not None:
         resolve_device(settings["device"])

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from commtopic.batches.running import map_batches
+from commtopic.batches.running import LOCAL, Executor
 from commtopic.batches.slicing import slices
 from commtopic.batches.spilling import spilled
 
@@ -27,7 +27,7 @@ _SHORTEST_CUT_POST = 100
 _BATCH = 20_000
 
 
-def clean_posts(posts: pl.DataFrame) -> pl.DataFrame:
+def clean_posts(posts: pl.DataFrame, executor: Executor = LOCAL) -> pl.DataFrame:
     """What each post says, and who said it. A row never depends on the other rows.
 
     Columns:
@@ -39,7 +39,7 @@ def clean_posts(posts: pl.DataFrame) -> pl.DataFrame:
     """
     needed = posts[["text", "author", "retweet_of_author", "retweet_of_id"]]
     batches = (needed[part] for part in slices(len(posts), _BATCH))
-    return pl.concat(spilled(map_batches(_clean_batch, batches)))
+    return pl.concat(spilled(executor.map(_clean_batch, batches)))
 
 
 def _clean_batch(posts: pl.DataFrame) -> pl.DataFrame:

@@ -6,6 +6,7 @@ from functools import cached_property
 import polars as pl
 
 from commtopic.batches.fork import require_polars_threads
+from commtopic.batches.running import LOCAL, Executor
 from commtopic.posts.cleaning import clean_posts
 from commtopic.posts.distinct import DistinctTexts, distinct_texts
 from commtopic.posts.language import Languages, detect_languages, named_languages
@@ -65,5 +66,11 @@ class Corpus:
         return self._word_counts[settings]
 
 
-def as_corpus(tweets: Tweets | Corpus) -> Corpus:
-    return tweets if isinstance(tweets, Corpus) else Corpus(tweets)
+def as_corpus(tweets: Tweets | Corpus, executor: Executor = LOCAL) -> Corpus:
+    """A cluster also cleans the posts now, as it may be gone by the time that they are needed."""
+    require_polars_threads()
+    corpus = tweets if isinstance(tweets, Corpus) else Corpus(as_posts(tweets, executor))
+    if executor.is_remote:
+        with stage("Cleaning"):
+            corpus.cleaned = clean_posts(corpus.posts, executor)
+    return corpus

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import polars as pl
 
-from commtopic.batches.running import map_batches
+from commtopic.batches.running import LOCAL, Executor
 from commtopic.errors import CommtopicError
 from commtopic.posts.columns import stack
 from commtopic.posts.deletions import is_deleted
@@ -89,12 +89,13 @@ def read_with_notes(
     since: Moment = None,
     until: Moment = None,
     source_column: str | None = None,
+    executor: Executor = LOCAL,
 ) -> tuple[pl.DataFrame, list[FileRead]]:
     """The posts with the notes made on them, and how each file was read."""
     period = parse_period(since, until)
     if source_column in SCHEMA:
         raise CommtopicError(f"source_column is {source_column!r}, which is taken; try 'file'")
-    posts, files = _read_files(_find_all(sources), columns or {})
+    posts, files = _read_files(_find_all(sources), columns or {}, executor)
     if posts.is_empty() or (posts := _reconciled(posts)).is_empty():
         raise CommtopicError("no posts were found; the messages above say what was left out")
     if source_column:
@@ -122,7 +123,7 @@ def _find_all(sources: Iterable[Any]) -> list[Source]:
 
 
 def _read_files(
-    sources: list[Source], chosen: Mapping[str, str]
+    sources: list[Source], chosen: Mapping[str, str], executor: Executor
 ) -> tuple[pl.DataFrame, list[FileRead]]:
     if not sources:
         raise CommtopicError("no files were given; pass the path of a file or a folder")
@@ -131,7 +132,7 @@ def _read_files(
 
     def tables() -> Iterator[pl.DataFrame]:
         with stage("Reading", len(sources)) as advance:
-            for result in map_batches(read, sources):
+            for result in executor.map(read, sources):
                 advance(1)
                 if result:
                     table, file = result

@@ -6,6 +6,7 @@ from typing import Any, Protocol, TypeAlias
 
 import polars as pl
 
+from commtopic.batches.running import LOCAL, Executor
 from commtopic.errors import CommtopicError
 from commtopic.posts import markup
 from commtopic.posts.columns import as_column, distinct_names
@@ -39,18 +40,18 @@ _FROM_TEXT = {
 _NO_POSTS = SCHEMA.to_frame().drop("text", *_FROM_TEXT)
 
 
-def as_posts(tweets: Tweets) -> pl.DataFrame:
+def as_posts(tweets: Tweets, executor: Executor = LOCAL) -> pl.DataFrame:
     """The standard columns and no others, so that a label cannot reach a model.
 
     A path is read as by `read_posts`. Of a table or a list, no row is dropped or moved.
     """
-    return as_table(tweets)[SCHEMA.names()]
+    return as_table(tweets, executor)[SCHEMA.names()]
 
 
-def as_table(tweets: Tweets) -> pl.DataFrame:
+def as_table(tweets: Tweets, executor: Executor = LOCAL) -> pl.DataFrame:
     """The standard columns, followed by the table's others."""
     if isinstance(tweets, str | PathLike):
-        return read_table(tweets)
+        return read_table(tweets, executor=executor)
     table = _as_polars(tweets)
     if _is_standard(table):
         return table[[*SCHEMA, *(name for name in table.columns if name not in SCHEMA)]]
