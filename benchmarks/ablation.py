@@ -26,8 +26,8 @@ from commtopic import CommunityTopic
 from commtopic.evaluation.coherence import coherence
 from commtopic.evaluation.metrics import nmi
 from commtopic.evaluation.queries import mask_words
-from commtopic.posts.corpus import Corpus
-from commtopic.posts.table import as_table
+from commtopic.io.table import as_table
+from commtopic.text.corpus import Corpus
 
 TENNIS = ("tennis, same week", "tennis, own dates")
 # The other two give the context no weight, so its settings cannot change them.

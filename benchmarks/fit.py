@@ -48,7 +48,7 @@ def check_result(out):
     from sklearn.metrics import normalized_mutual_info_score
 
     from commtopic import CommunityTopic
-    from commtopic.posts.corpus import Corpus
+    from commtopic.text.corpus import Corpus
 
     posts = pd.read_parquet(f"{out}/posts.parquet")
     model = CommunityTopic.load(f"{out}/model")
@@ -79,7 +79,7 @@ def write_embeddings(file, to):
     import numpy as np
     from peers import encode
 
-    from commtopic.posts.corpus import Corpus
+    from commtopic.text.corpus import Corpus
 
     corpus = Corpus(file)
     clean = corpus.cleaned["clean"]

@@ -17,7 +17,7 @@ from stored import publish
 
 from commtopic import CommunityTopic
 from commtopic.embedding.encoders import ENGLISH_MODEL
-from commtopic.posts.corpus import Corpus
+from commtopic.text.corpus import Corpus
 
 _POSTS = 10_000
 # How many new posts, whether their embeddings are given, and how many calls.

@@ -23,11 +23,11 @@ from commtopic.evaluation import warm_up
 from commtopic.evaluation.metrics import nmi
 from commtopic.evaluation.sharing import timed
 from commtopic.evaluation.trial import prepare_trial
+from commtopic.lda.inference import infer_mixtures
 from commtopic.models.lda import peak_topics
 from commtopic.pooling.schemes import pool_posts
-from commtopic.posts.corpus import Corpus
-from commtopic.posts.words import count_known_words
-from commtopic.topics.mixtures import infer_mixtures
+from commtopic.text.corpus import Corpus
+from commtopic.text.words import count_known_words
 
 N_TOPICS = 10
 GIBBS_SWEEPS = 500
@@ -67,7 +67,7 @@ def recipe(trial, seed, passes):
     from gensim.corpora import Dictionary
     from gensim.models import LdaModel
 
-    from commtopic.posts.language import stop_words
+    from commtopic.text.language import stop_words
 
     stopped = stop_words("en")
     rows = trial.train.select("author", "retweet_of_author", "text").rows()

@@ -13,9 +13,9 @@ from commtopic.arrays import grouping, look_up, numbered, row_dots, rows_at, uni
 from commtopic.cluster.assignment import topic_probabilities
 from commtopic.embedding.embed import embeddings_of
 from commtopic.embedding.encoders import ENGLISH_MODEL, choose_encoder
-from commtopic.posts.corpus import Corpus
-from commtopic.posts.known import KnownTexts
-from commtopic.posts.language import stop_words
+from commtopic.text.corpus import Corpus
+from commtopic.text.distinct import KnownTexts
+from commtopic.text.language import stop_words
 
 
 def encode(texts, **_):

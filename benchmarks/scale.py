@@ -25,7 +25,7 @@ def check_result(out):
     from sklearn.metrics import normalized_mutual_info_score
 
     from commtopic import CommunityTopic
-    from commtopic.models.storage import saved_kind
+    from commtopic.persistence.storage import saved_kind
 
     posts = pl.read_parquet(Path(out, "posts.parquet"), columns=["label", "topic"])
     is_rare = pl.col("label") == RARE

@@ -3,15 +3,15 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from commtopic.batches.fork import watch_forks
 from commtopic.errors import CommtopicError
+from commtopic.execution.fork import watch_forks
 
 if TYPE_CHECKING:
     from commtopic import datasets
     from commtopic.evaluation.comparison import Comparison, compare
+    from commtopic.io.reading import read_posts
     from commtopic.models.community import CommunityTopic
     from commtopic.models.lda import PooledLDA
-    from commtopic.posts.reading import read_posts
 
 __all__ = [
     "CommtopicError",
@@ -29,7 +29,7 @@ _HOMES = {
     "Comparison": "commtopic.evaluation.comparison",
     "PooledLDA": "commtopic.models.lda",
     "compare": "commtopic.evaluation.comparison",
-    "read_posts": "commtopic.posts.reading",
+    "read_posts": "commtopic.io.reading",
 }
 
 watch_forks()

@@ -11,9 +11,9 @@ from commtopic.arrays import links, unit_rows
 from commtopic.cluster.assignment import Assigner, Cutoffs, Matches
 from commtopic.cluster.features import smooth_over_neighbours, smooth_over_words
 from commtopic.cluster.reduction import knn_graph
-from commtopic.cluster.structure import has_structure
+from commtopic.cluster.sample import has_structure
 from commtopic.cluster.subclusters import Subclusters, assign_noise, split_clusters
-from commtopic.posts.words import WordCounts
+from commtopic.text.words import WordCounts
 
 seeds = st.integers(0, 10_000)
 

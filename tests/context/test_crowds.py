@@ -8,8 +8,7 @@ from scipy import sparse
 
 from commtopic.arrays import group_sums, links
 from commtopic.context.crowds import trusted_crowds
-from commtopic.context.held_out import held_out_gain
-from commtopic.context.prior import crowd_lifts, log_prior
+from commtopic.context.prior import crowd_lifts, held_out_gain, log_prior
 
 seeds = st.integers(0, 10_000)
 

@@ -4,9 +4,9 @@ from sklearn.metrics import normalized_mutual_info_score
 
 from commtopic import CommtopicError
 from commtopic.datasets import make_tweets
+from commtopic.io.schema import SCHEMA
+from commtopic.io.table import as_posts
 from commtopic.pooling.communities import find_communities
-from commtopic.posts.schema import SCHEMA
-from commtopic.posts.table import as_posts
 
 
 @pytest.fixture(scope="module")

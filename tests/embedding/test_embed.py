@@ -12,7 +12,7 @@ from commtopic import CommtopicError
 from commtopic.embedding.cache import cache_file, cache_size, clear_cache
 from commtopic.embedding.embed import checked_embeddings, embeddings_of
 from commtopic.embedding.encoders import ENGLISH_MODEL, choose_encoder
-from commtopic.posts.corpus import Corpus
+from commtopic.text.corpus import Corpus
 
 
 def embed(texts, encoder):

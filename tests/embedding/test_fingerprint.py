@@ -4,9 +4,9 @@ import pytest
 from sklearn.feature_extraction.text import HashingVectorizer
 
 from commtopic import CommtopicError
+from commtopic.embedding.embedder import Embedder
 from commtopic.embedding.encoders import ENGLISH_MODEL
 from commtopic.embedding.transformer import load_model
-from commtopic.models.embedder import Embedder
 
 
 class Projection:

@@ -8,10 +8,10 @@ from commtopic import CommtopicError, CommunityTopic, Comparison, PooledLDA, com
 from commtopic.datasets import make_tweets
 from commtopic.evaluation import sharing, warm_up
 from commtopic.evaluation.runs import METRICS
+from commtopic.io.schema import SCHEMA
 from commtopic.pooling import communities
 from commtopic.pooling.schemes import SCHEMES
-from commtopic.posts import corpus
-from commtopic.posts.schema import SCHEMA
+from commtopic.text import corpus
 
 N_TOPICS = 4
 

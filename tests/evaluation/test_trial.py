@@ -7,8 +7,8 @@ from commtopic.datasets import make_tweets
 from commtopic.evaluation.queries import label_by_query, mask_words
 from commtopic.evaluation.split import split_posts
 from commtopic.evaluation.trial import prepare_trial
-from commtopic.posts.corpus import Corpus
-from commtopic.posts.table import as_posts
+from commtopic.io.table import as_posts
+from commtopic.text.corpus import Corpus
 
 
 def dated(days):

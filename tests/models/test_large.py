@@ -14,18 +14,19 @@ import pytest
 from sklearn.metrics import normalized_mutual_info_score
 from typer.testing import CliRunner
 
-from commtopic import CommtopicError, CommunityTopic, lowrank
-from commtopic.batches import spilling
+from commtopic import CommtopicError, CommunityTopic
+from commtopic import vectors as lowrank
 from commtopic.cli import app
 from commtopic.cluster.sample import choose_sample
 from commtopic.datasets import make_tweets
 from commtopic.embedding import embed
-from commtopic.embedding.checkpoints import checkpoint_files
+from commtopic.embedding.cache import checkpoint_files
 from commtopic.embedding.fingerprint import PROBES
 from commtopic.embedding.quantized import QuantizedEncoder
+from commtopic.execution import memory as spilling
 from commtopic.pooling.communities import find_communities
-from commtopic.posts import cleaning, distinct, words
-from commtopic.posts.corpus import Corpus
+from commtopic.text import cleaning, distinct, words
+from commtopic.text.corpus import Corpus
 
 
 @pytest.fixture

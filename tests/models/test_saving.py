@@ -10,7 +10,7 @@ import pytest
 
 from commtopic import CommtopicError, CommunityTopic, PooledLDA
 from commtopic.datasets import make_tweets
-from commtopic.models import storage
+from commtopic.persistence import storage
 
 
 def everything(model, new):

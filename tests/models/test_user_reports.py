@@ -12,7 +12,7 @@ from sklearn.metrics import normalized_mutual_info_score
 
 from commtopic import CommtopicError, CommunityTopic, read_posts
 from commtopic.datasets import make_tweets
-from commtopic.posts.corpus import Corpus
+from commtopic.text.corpus import Corpus
 
 JUNK = {"the", "to", "and", "of", "a", "in", "is", "rt", "amp", "http", "https", "co", "t"}
 

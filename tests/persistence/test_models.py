@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from commtopic import CommtopicError, PooledLDA
-from commtopic.models import storage
+from commtopic.persistence import storage
 
 
 def test_two_processes_save_to_one_folder_while_a_third_loads(tmp_path, contents):
@@ -14,7 +14,7 @@ def test_two_processes_save_to_one_folder_while_a_third_loads(tmp_path, contents
 import sys
 from pathlib import Path
 import numpy as np
-from commtopic.models.storage import write_model
+from commtopic.persistence.storage import write_model
 print(flush=True)
 input()
 for turn in range(40):

@@ -3,8 +3,7 @@ import networkx as nx
 import polars as pl
 import pytest
 
-from commtopic.pooling.communities import find_communities
-from commtopic.pooling.graph import retweet_graph
+from commtopic.pooling.communities import find_communities, retweet_graph
 
 
 def retweets(pairs):

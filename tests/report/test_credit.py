@@ -8,10 +8,10 @@ import polars as pl
 import pytest
 
 from commtopic import CommunityTopic, PooledLDA
-from commtopic.posts import distinct
-from commtopic.posts.corpus import Corpus
 from commtopic.report.quoting import quote_rows
 from commtopic.report.timeline import Timeline
+from commtopic.text import distinct
+from commtopic.text.corpus import Corpus
 from commtopic.topics.representatives import rank_quotes
 
 TEXT = (

@@ -1,8 +1,8 @@
 import pandas as pd
 import pytest
 
-from commtopic.posts.corpus import Corpus
 from commtopic.report.quoting import quote_rows, readable
+from commtopic.text.corpus import Corpus
 
 # An id that holds the time 2024-03-01 12:00 UTC.
 TWEET = str((1_709_294_400_000 - 1_288_834_974_657) * 2**22 + 17)

@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 from commtopic import CommtopicError
-from commtopic.posts.corpus import Corpus
 from commtopic.report.changes import find_changes
 from commtopic.report.timeline import Timeline
+from commtopic.text.corpus import Corpus
 
 
 def corpus_of(times, texts=None, **columns):

@@ -10,11 +10,10 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.metrics.pairwise import cosine_similarity
 
 from commtopic.cluster.subclusters import Subclusters
-from commtopic.posts.words import WordCounts
+from commtopic.text.words import WordCounts
 from commtopic.topics.ctfidf import c_tf_idf
-from commtopic.topics.grouping import Groups, group_to_count
-from commtopic.topics.merging import word_merger
-from commtopic.topics.ward import ward_groups, ward_merges
+from commtopic.topics.merging import Groups, group_to_count, word_merger
+from commtopic.vectors import ward_groups, ward_merges
 
 seeds = st.integers(0, 10_000)
 

@@ -5,13 +5,13 @@ import pandas as pd
 import pytest
 
 from commtopic import CommtopicError
-from commtopic.models.digest import digest
-from commtopic.models.found import Topics
-from commtopic.posts.corpus import Corpus
 from commtopic.report.changes import find_changes
 from commtopic.report.timeline import Timeline
+from commtopic.text.corpus import Corpus
 from commtopic.topics.representatives import Quotes
+from commtopic.topics.table import Topics
 from commtopic.topics.trends import periods
+from commtopic.topics.update import digest
 
 
 @pytest.mark.parametrize(

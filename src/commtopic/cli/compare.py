@@ -131,7 +131,7 @@ def _read_by_file(files: Files, *selection: Any) -> "pl.DataFrame":
     """The posts, each labelled with its file's name. One that several searches found has none."""
     import polars as pl
 
-    from commtopic.posts.schema import SCHEMA
+    from commtopic.io.schema import SCHEMA
 
     # Read together, a post that is in two files would be kept under the first one's name.
     tables = [read_files([file], *selection, source_column=_FILE) for file in files]  # type: ignore[misc]

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from commtopic.batches.memory import trim_heap
 from commtopic.cli.reading import Columns, Files, Since, Until, Where, read_files
 from commtopic.errors import CommtopicError, require_choice
+from commtopic.execution.memory import trim_heap
 
 if TYPE_CHECKING:
     import polars as pl
@@ -73,10 +73,10 @@ def fit(
     until: Until = None,
 ) -> None:
     """Find the topics in files of posts."""
-    from commtopic.batches.connect import open_executor
     from commtopic.cli.output import OutputFolder
     from commtopic.cluster.sample import SAMPLE_SIZE
-    from commtopic.embedding.checkpoints import resumable
+    from commtopic.embedding.cache import resumable
+    from commtopic.execution.connect import open_executor
     from commtopic.models.community import CommunityTopic
     from commtopic.progress import reporting
     from commtopic.report.timeline import check_time_zone
@@ -121,8 +121,8 @@ def demo(
     """Find the topics in built-in synthetic tweets."""
     from commtopic.cli.output import OutputFolder
     from commtopic.datasets import make_tweets
+    from commtopic.io.table import as_table
     from commtopic.models.community import CommunityTopic
-    from commtopic.posts.table import as_table
     from commtopic.progress import log, reporting
 
     output = OutputFolder(out, "fit") if out else None

@@ -9,7 +9,7 @@ import typer
 from commtopic.cli.reading import Columns, Files, Since, Until, Where, parse_columns, parse_where
 
 if TYPE_CHECKING:
-    from commtopic.posts.reading import FileRead
+    from commtopic.io.reading import FileRead
 
 _POSTS_SHOWN = 5
 
@@ -23,8 +23,8 @@ def inspect(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, for a script.")] = False,
 ) -> None:
     """Show how files are read: the layout, the columns, the counts and a few posts."""
-    from commtopic.posts.reading import read_with_notes
-    from commtopic.posts.summary import summarise
+    from commtopic.io.reading import read_with_notes
+    from commtopic.io.summary import summarise
 
     posts, read = read_with_notes(
         files, columns=parse_columns(columns), where=parse_where(where), since=since, until=until

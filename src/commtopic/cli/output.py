@@ -17,9 +17,9 @@ from tempfile import TemporaryFile
 from polars.exceptions import PolarsError
 
 from commtopic.errors import CommtopicError
-from commtopic.models import storage
-from commtopic.models.legacy import is_model_of_table
 from commtopic.paths import RESULT_MARK, checksum
+from commtopic.persistence import storage
+from commtopic.persistence.migrations import is_model_of_table
 from commtopic.persistence.transaction import cannot_write, locked, not_replaceable, transaction
 
 MODEL_FOLDER = "model"

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from commtopic.batches.running import LOCAL, Executor
 from commtopic.errors import CommtopicError
+from commtopic.execution.executor import LOCAL, Executor
 
 if TYPE_CHECKING:
     import polars as pl
@@ -64,7 +64,7 @@ def read_files(
     executor: Executor = LOCAL,
 ) -> "pl.DataFrame":
     """The posts that the options select."""
-    from commtopic.posts.reading import read_table
+    from commtopic.io.reading import read_table
 
     return read_table(
         files,

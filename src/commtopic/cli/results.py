@@ -11,12 +11,12 @@ from rich.table import Column, Table
 from commtopic.arrays import group_sizes
 from commtopic.cli.output import BY_TOPIC
 from commtopic.models.base import TopicModel
-from commtopic.models.views import view_of
 from commtopic.persistence.documents import write_document
 from commtopic.progress import log, printable
 from commtopic.report.brief import brief_of
 from commtopic.report.page import topic_page
 from commtopic.report.spreadsheet import write_csv
+from commtopic.report.view import view_of
 
 _TOPICS_SHOWN = 20
 
@@ -47,7 +47,7 @@ def write_posts(
     write_csv(posts, folder / "posts.csv")
     posts.lazy().sink_parquet(folder / "posts.parquet")
     if by_topic:
-        from commtopic.batches.ray_data import write_partitioned
+        from commtopic.execution.ray import write_partitioned
 
         write_partitioned(posts, "topic", folder / BY_TOPIC)
 

@@ -27,7 +27,7 @@ def transform(
     from commtopic.cli.results import show_topics, write_posts
     from commtopic.models.community import CommunityTopic
     from commtopic.models.lda import PooledLDA
-    from commtopic.models.storage import saved_kind
+    from commtopic.persistence.storage import saved_kind
     from commtopic.progress import log, reporting
 
     is_lda = saved_kind(model) == PooledLDA.__name__

@@ -8,8 +8,7 @@ import polars as pl
 from scipy import sparse
 from scipy.special import softmax
 
-from commtopic.arrays import Floats, Ints, group_sums, row_dots, unit_rows
-from commtopic.batches.slicing import vector_batches
+from commtopic.arrays import Floats, Ints, group_sums, row_dots, unit_rows, vector_batches
 from commtopic.cluster.subclusters import Subclusters
 from commtopic.context.prior import crowd_lifts, log_prior
 

@@ -16,21 +16,20 @@ from commtopic.arrays import (
     look_up,
     numbered,
     unit_rows,
+    vector_batches,
 )
-from commtopic.batches.running import Executor
-from commtopic.batches.slicing import vector_batches
 from commtopic.cluster.assignment import Assigner, Cutoffs, cosines_to_own
 from commtopic.cluster.density import Clusters
 from commtopic.cluster.features import CentredEmbeddings
 from commtopic.cluster.subclusters import Subclusters
-from commtopic.context.crowds import Crowds
-from commtopic.context.cues import Cues
-from commtopic.lowrank import LowRankMatrix
-from commtopic.posts.corpus import Corpus
-from commtopic.posts.known import KnownTexts
-from commtopic.posts.words import WordCounts, count_known_words
+from commtopic.context.crowds import Crowds, Cues
+from commtopic.execution.executor import Executor
 from commtopic.progress import stage
+from commtopic.text.corpus import Corpus
+from commtopic.text.distinct import KnownTexts
+from commtopic.text.words import WordCounts, count_known_words
 from commtopic.topics.representatives import Quotes, rank_quotes
+from commtopic.vectors import LowRankMatrix
 
 # `update` looks for new subjects among texts that fit worse than this share of the first ones did.
 POOR_FIT_SHARE = 0.25

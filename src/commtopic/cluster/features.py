@@ -6,8 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from commtopic.arrays import Floats, Ints, averaging, links, unit_rows
-from commtopic.batches.slicing import column_blocks, vector_batches
+from commtopic.arrays import (
+    Floats,
+    Ints,
+    averaging,
+    column_blocks,
+    links,
+    unit_rows,
+    vector_batches,
+)
 from commtopic.cluster.reduction import KnnGraph
 from commtopic.embedding.regression import shared_words
 from commtopic.errors import CommtopicError

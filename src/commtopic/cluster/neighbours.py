@@ -3,8 +3,7 @@
 import numba
 import numpy as np
 
-from commtopic.arrays import Floats, Ints, grouping, links, unit_rows
-from commtopic.batches.slicing import slices
+from commtopic.arrays import Floats, Ints, grouping, links, slices, unit_rows
 from commtopic.progress import stage
 
 _TEXTS_IN_A_CELL = 256

@@ -12,8 +12,8 @@ from sklearn.base import clone
 from commtopic.arrays import Floats, Ints
 from commtopic.embedding.encoders import resolve_device
 from commtopic.errors import CommtopicError
-from commtopic.lowrank import main_axes
 from commtopic.progress import stage
+from commtopic.vectors import main_axes
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from commtopic.arrays import Floats, Ints, group_sums, unit_rows, without_gaps
-from commtopic.batches.slicing import vector_batches
+from commtopic.arrays import Floats, Ints, group_sums, unit_rows, vector_batches, without_gaps
 from commtopic.context.prior import crowd_lifts, log_prior
-from commtopic.kmeans import k_means
-from commtopic.lowrank import main_axes
-from commtopic.posts.words import WordCounts
+from commtopic.text.words import WordCounts
+from commtopic.vectors import k_means, main_axes
 
 
 @dataclass(frozen=True)

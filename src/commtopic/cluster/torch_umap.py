@@ -8,8 +8,8 @@ from math import log2
 import torch
 from torch import Generator, Tensor
 
-from commtopic.batches.shrinking import in_batches_that_fit
-from commtopic.batches.slicing import slices
+from commtopic.arrays import slices
+from commtopic.embedding.shrinking import in_batches_that_fit
 
 _ROWS_AT_ONCE = 4096
 _BISECTIONS = 32

@@ -11,8 +11,8 @@ from commtopic.cluster.density import Clusters, default_min_size, find_clusters
 from commtopic.cluster.reduction import knn_graph, reduce_dimensions
 from commtopic.cluster.sample import SAMPLE_SIZE
 from commtopic.cluster.subclusters import Subclusters
-from commtopic.posts.corpus import Corpus
-from commtopic.posts.words import WordCounts
+from commtopic.text.corpus import Corpus
+from commtopic.text.words import WordCounts
 from commtopic.topics.representatives import Quotes, rank_quotes
 
 # The fringe of an old subject also fits poorly and also clusters, but its centre stays this close.

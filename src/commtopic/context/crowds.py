@@ -9,15 +9,34 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import polars as pl
 from scipy import sparse
 from scipy.special import softmax
 
-from commtopic.arrays import Bools, Floats, Ints, group_sums, grouping, unit_rows, without_gaps
-from commtopic.batches.slicing import column_blocks, vector_batches
-from commtopic.context.held_out import held_out_gain
-from commtopic.context.neighbourhoods import Neighbourhoods
-from commtopic.kmeans import k_means
-from commtopic.lowrank import main_axes
+from commtopic.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    averaging,
+    column_blocks,
+    group_sums,
+    grouping,
+    links,
+    unit_rows,
+    vector_batches,
+    without_gaps,
+)
+from commtopic.context.neighbourhoods import (
+    Neighbourhoods,
+    pool_neighbourhoods,
+    social_neighbourhoods,
+    weeks_of,
+)
+from commtopic.context.prior import held_out_gain
+from commtopic.progress import log, stage
+from commtopic.text.corpus import Corpus
+from commtopic.text.distinct import find_fingerprints, fingerprints
+from commtopic.vectors import k_means, main_axes
 
 
 @dataclass(frozen=True)
@@ -138,3 +157,105 @@ def _replace_by_contexts(
     for block in column_blocks(vectors):
         near = neighbourhoods.average(vectors[:, block].astype(np.float32))
         vectors[:, block] = near + second_step * neighbourhoods.average(near)
+
+
+@dataclass(frozen=True)
+class Cues:
+    by_hashtag: bool
+    """Whether a post's cues are its hashtags. Otherwise its one cue is its writer."""
+    known: Ints
+    """The sorted fingerprints of the cues. A writer's in one week is theirs plus the week."""
+    memberships: Floats
+    """Cues × crowds."""
+
+    @classmethod
+    def none(cls) -> Self:
+        return cls(False, np.zeros(0, dtype=np.int64), np.zeros((0, 0), dtype=np.float16))
+
+    @classmethod
+    def of(cls, corpus: Corpus, memberships: Floats, scheme: str) -> Self:
+        """A cue's memberships are the mean of those of the texts that it came with."""
+        if not memberships.size:
+            return cls.none()
+        rows = np.arange(len(corpus))
+        if scheme == "hashtag":
+            posts, cues = _pairs(corpus.posts["hashtags"], rows)
+        else:
+            # Someone who only retweeted has the context of what they passed on.
+            retweets = corpus.cleaned["retweet"].arg_true().to_numpy()
+            places, cues = _pairs(corpus.posts["author"], retweets)
+            posts, cues = map(
+                np.append, (retweets[places], cues), _pairs(corpus.cleaned["writer"], rows)
+            )
+        if scheme == "community":
+            weekly = cues + weeks_of(corpus.posts["created_at"])[posts]
+            posts, cues = np.tile(posts, 2), np.append(cues, weekly)
+        known, cues = np.unique(cues, return_inverse=True)
+        cued = links(cues, corpus.texts.of_post[posts], (len(known), len(corpus.texts)))
+        into_cues, of_cues = averaging(cued), np.zeros((len(known), memberships.shape[1]), "f2")
+        for block in column_blocks(memberships):
+            of_cues[:, block] = into_cues @ memberships[:, block].astype(np.float32)
+        return cls(scheme == "hashtag", known, of_cues)
+
+    def memberships_of(self, corpus: Corpus, rows: Ints) -> Floats:
+        """These new posts × crowds; zeros for a post with no known cue."""
+        names = corpus.posts["hashtags"] if self.by_hashtag else corpus.cleaned["writer"]
+        if not len(self.known) or names.null_count() == len(names):
+            return np.zeros((len(rows), self.memberships.shape[1]), dtype=np.float32)
+        posts, cues = _pairs(names, rows)
+        weeks = weeks_of(corpus.posts["created_at"].gather(rows))[posts]
+        weekly, usual = (find_fingerprints(self.known, cue) for cue in (cues + weeks, cues))
+        found = np.where(weekly >= 0, weekly, usual)
+        posts, found = posts[found >= 0], found[found >= 0]
+        return averaging(grouping(posts, len(rows))) @ self.memberships[found].astype(np.float32)
+
+
+def _pairs(names: pl.Series, rows: Ints) -> tuple[Ints, Ints]:
+    """A position among the rows and a fingerprint, for each name or listed name of those rows."""
+    pairs = names.gather(rows).to_frame("name").with_row_index()
+    pairs = (pairs.explode("name") if names.dtype == pl.List else pairs).drop_nulls()
+    return pairs["index"].to_numpy().astype(np.int64), fingerprints(pairs["name"])
+
+
+def pooled_crowds(
+    corpus: Corpus,
+    scheme: str,
+    pools: sparse.csr_array,
+    communities: pl.DataFrame,
+    embeddings: Callable[[Ints], Floats],
+    sample: Ints,
+    counts: sparse.csr_array,
+    seed: int,
+) -> Crowds:
+    """The crowds that the scheme's pools make. The log says why, where there are none."""
+    texts = corpus.texts
+    if scheme == "unpooled":
+        return Crowds.none(len(texts))
+    if reason := _why_nothing_is_pooled(corpus, scheme, pools, communities):
+        log.warning(f"{reason}, so topics come from the text alone")
+        return Crowds.none(len(texts))
+    with stage("Pooling"):
+        if scheme == "community":
+            neighbourhoods = social_neighbourhoods(corpus, communities)
+        else:
+            neighbourhoods = pool_neighbourhoods(corpus, pools)
+        weights = np.sqrt(texts.copies[sample])
+        crowds = find_crowds(neighbourhoods, embeddings, sample, counts[sample], weights, seed)
+    if len(crowds.centres):
+        share = crowds.coverage(sample)
+        log.info(f"The {scheme} context tells the subject of {share:.0%} of the texts")
+    else:
+        log.info(f"The {scheme} context says too little about these posts' subjects to be used")
+    return crowds
+
+
+def _why_nothing_is_pooled(
+    corpus: Corpus, scheme: str, pools: sparse.csr_array, communities: pl.DataFrame
+) -> str | None:
+    if scheme != "community":
+        return f"No posts share a pool by {scheme}" if pools.nnz == pools.shape[0] else None
+    if corpus.posts["author"].is_null().all():
+        return "The posts have no authors"
+    if corpus.posts["retweet_of_author"].is_null().all():
+        return "The posts have no retweets" if communities["community"].is_unique().all() else None
+    return None

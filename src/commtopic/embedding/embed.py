@@ -6,15 +6,20 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from commtopic.arrays import Floats, Ints, grouping, unit_rows
-from commtopic.batches.running import LOCAL, Executor
-from commtopic.batches.slicing import slices
-from commtopic.batches.spilling import spilled_rows
-from commtopic.embedding.cache import cache_key_of, read_cached, write_cached
-from commtopic.embedding.checkpoints import read_checkpoint, resumable, write_checkpoint
+from commtopic.arrays import Floats, Ints, grouping, slices, unit_rows
+from commtopic.embedding.cache import (
+    cache_key_of,
+    read_cached,
+    read_checkpoint,
+    resumable,
+    write_cached,
+    write_checkpoint,
+)
 from commtopic.embedding.encoders import Encoder
 from commtopic.embedding.matrix import as_matrix
 from commtopic.errors import CommtopicError, require_one_each
+from commtopic.execution.executor import LOCAL, Executor
+from commtopic.execution.memory import spilled_rows
 from commtopic.progress import log, stage
 
 Embeddings = Callable[[Ints], Floats]

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from commtopic.arrays import Floats
-from commtopic.batches.running import LOCAL, Executor
 from commtopic.embedding.devices import resolve_device
 from commtopic.embedding.hub import ENGLISH_MODEL, MULTILINGUAL_MODEL, is_our_model
 from commtopic.embedding.matrix import as_matrix
 from commtopic.errors import CommtopicError
-from commtopic.posts.language import Languages, is_english
+from commtopic.execution.executor import LOCAL, Executor
+from commtopic.text.language import Languages, is_english
 
 __all__ = [
     "ENGLISH_MODEL",

@@ -4,12 +4,11 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from commtopic.arrays import Bools, Floats, Ints, numbered
-from commtopic.batches.running import Executor
-from commtopic.batches.slicing import slices
+from commtopic.arrays import Bools, Floats, Ints, numbered, slices
 from commtopic.embedding.embed import Embeddings, embed_distinct
 from commtopic.embedding.encoders import Encoder
 from commtopic.embedding.regression import shared_words, word_effects, word_features
+from commtopic.execution.executor import Executor
 from commtopic.progress import log
 
 _LEAST_SHARE_KNOWN = 0.5

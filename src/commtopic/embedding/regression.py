@@ -3,8 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from commtopic.arrays import Floats, Ints
-from commtopic.batches.slicing import slices
+from commtopic.arrays import Floats, Ints, slices
 
 _RIDGE = 0.3
 _STEPS = 8

@@ -16,10 +16,10 @@ from transformers import PreTrainedTokenizerBase
 from transformers.utils import logging as transformers_log
 
 from commtopic.arrays import Floats
-from commtopic.batches.shrinking import in_batches_that_fit
 from commtopic.embedding.devices import resolve_device, warn_of_unusable_gpu
 from commtopic.embedding.encoders import surely_fits
 from commtopic.embedding.hub import REVISIONS, is_cached, is_our_model, no_telemetry, repository_of
+from commtopic.embedding.shrinking import in_batches_that_fit
 from commtopic.errors import CommtopicError
 
 # The tokens in a batch, and the multiple of tokens that a text is padded to.

@@ -6,7 +6,7 @@ from math import nan
 import numpy as np
 import polars as pl
 
-from commtopic.posts.words import count_known_words
+from commtopic.text.words import count_known_words
 
 TOP_WORDS = 10
 _EPSILON = 1e-12  # gensim's, so that the figures can be set beside its `c_npmi`.

@@ -27,8 +27,8 @@ from commtopic.evaluation.sharing import SharedWork
 from commtopic.evaluation.showing import Showing
 from commtopic.evaluation.split import SPLITS
 from commtopic.evaluation.trial import Labels, Mask, prepare_trial
+from commtopic.io.table import Tweets
 from commtopic.models.settings import require_enough_texts
-from commtopic.posts.table import Tweets
 from commtopic.progress import log, reporting
 
 

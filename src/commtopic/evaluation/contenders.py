@@ -17,7 +17,7 @@ from commtopic.models.community import CommunityTopic
 from commtopic.models.lda import PooledLDA, check_lda_settings
 from commtopic.models.settings import check_settings
 from commtopic.pooling.schemes import SCHEMES
-from commtopic.posts.corpus import Corpus
+from commtopic.text.corpus import Corpus
 
 Models = Sequence[Any] | Mapping[str, Any] | None
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from commtopic.errors import CommtopicError
-from commtopic.posts import markup
+from commtopic.io import markup
 
 _ANY_TAG = {"#*": r"\B#\w+", "$*": r"\$[a-z]+(?:[._-][a-z]{1,2})?\b"}
 # From Thai onwards, scripts have no spaces between words, or none before a particle.

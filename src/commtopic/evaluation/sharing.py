@@ -8,15 +8,14 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 import polars as pl
 
-from commtopic.arrays import Floats, Ints, numbered, rows_at
-from commtopic.batches.slicing import vector_batches
-from commtopic.batches.spilling import spilled_rows
+from commtopic.arrays import Floats, Ints, numbered, rows_at, vector_batches
 from commtopic.embedding.cache import cache_key_of, read_cached
 from commtopic.embedding.embed import Embeddings, embeddings_of
 from commtopic.embedding.encoders import Encoder, choose_encoder, default_model
 from commtopic.evaluation.trial import Trial
-from commtopic.posts.corpus import Corpus
-from commtopic.posts.words import WordCounts
+from commtopic.execution.memory import spilled_rows
+from commtopic.text.corpus import Corpus
+from commtopic.text.words import WordCounts
 
 T = TypeVar("T")
 

@@ -10,7 +10,6 @@ import pandas as pd
 from commtopic.errors import CommtopicError
 from commtopic.evaluation.runs import METRICS
 from commtopic.persistence.documents import check_replaceable, write_document
-from commtopic.posts.corpus import Corpus
 from commtopic.report import figures
 from commtopic.report.page import comparison_page
 from commtopic.report.scores import (
@@ -22,6 +21,7 @@ from commtopic.report.scores import (
     models_of,
     rivalry_of,
 )
+from commtopic.text.corpus import Corpus
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure

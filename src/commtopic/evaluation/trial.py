@@ -12,10 +12,10 @@ from commtopic.arrays import Ints
 from commtopic.errors import CommtopicError
 from commtopic.evaluation.queries import label_by_query, mask_words, share_with_words
 from commtopic.evaluation.split import split_posts
-from commtopic.posts.corpus import Corpus
-from commtopic.posts.schema import SCHEMA
-from commtopic.posts.table import Tweets, as_table
+from commtopic.io.schema import SCHEMA
+from commtopic.io.table import Tweets, as_table
 from commtopic.progress import log
+from commtopic.text.corpus import Corpus
 
 Labels = str | Sequence[Any] | None
 Mask = bool | Sequence[str] | None

@@ -13,20 +13,20 @@ from sklearn.exceptions import NotFittedError
 
 from commtopic.arrays import Floats, Ints
 from commtopic.errors import CommtopicError, require_choice, require_count, require_one_each
-from commtopic.models import saving
-from commtopic.models.found import Topics
+from commtopic.io.table import Tweets
 from commtopic.models.showing import Showing
-from commtopic.models.storage import read_unchanged
 from commtopic.paths import user_path
+from commtopic.persistence import format as saving
 from commtopic.persistence.documents import write_document
+from commtopic.persistence.storage import read_unchanged
 from commtopic.pooling.communities import Partition, communities_of
-from commtopic.posts.corpus import Corpus, as_corpus
-from commtopic.posts.known import KnownTexts
-from commtopic.posts.table import Tweets
-from commtopic.posts.words import WordCounts
 from commtopic.progress import log
 from commtopic.report.gexf import gexf_of
+from commtopic.text.corpus import Corpus, as_corpus
+from commtopic.text.distinct import KnownTexts
+from commtopic.text.words import WordCounts
 from commtopic.topics.ctfidf import TopicWords
+from commtopic.topics.table import Topics
 from commtopic.topics.trends import periods, topics_by_group
 from commtopic.topics.voices import Voices
 

@@ -1,10 +1,10 @@
 """CommunityTopic: BERTopic's pipeline on community-pooled embeddings."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 import pandas as pd
@@ -12,10 +12,18 @@ import polars as pl
 from pandas.api.types import is_float, is_list_like, is_scalar
 from scipy import sparse
 
-from commtopic.arrays import Bools, Floats, Ints, group_sizes, grouping, look_up, rows_at, unit_rows
-from commtopic.batches.connect import open_executor
-from commtopic.batches.memory import trim_heap
-from commtopic.batches.slicing import vector_batches
+from commtopic.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    group_sizes,
+    grouping,
+    look_up,
+    numbered,
+    rows_at,
+    unit_rows,
+    vector_batches,
+)
 from commtopic.cluster.assignment import topic_probabilities
 from commtopic.cluster.clustering import Clustering, assign_texts
 from commtopic.cluster.density import Clusters, find_clusters, min_size_in_sample
@@ -26,26 +34,22 @@ from commtopic.cluster.features import (
     smooth_over_words,
 )
 from commtopic.cluster.reduction import knn_graph, reduce_dimensions
-from commtopic.cluster.sample import SAMPLE_SIZE, choose_sample
-from commtopic.cluster.structure import has_structure
+from commtopic.cluster.sample import SAMPLE_SIZE, choose_sample, has_structure
 from commtopic.cluster.subclusters import assign_noise, split_clusters
 from commtopic.cluster.update import extend
-from commtopic.context.context import pooled_crowds
-from commtopic.context.crowds import Crowds
-from commtopic.context.cues import Cues
+from commtopic.context.crowds import Crowds, Cues, pooled_crowds
+from commtopic.context.neighbourhoods import self_reply_threads
 from commtopic.context.prior import crowd_lifts, log_prior
-from commtopic.context.threads import self_reply_threads
-from commtopic.embedding.checkpoints import resumable
+from commtopic.embedding.cache import resumable
 from commtopic.embedding.embed import checked_embeddings
+from commtopic.embedding.embedder import Embedder
 from commtopic.embedding.encoders import default_model
 from commtopic.errors import CommtopicError, require_choice, require_count
+from commtopic.execution.connect import open_executor
+from commtopic.execution.memory import trim_heap
+from commtopic.io.table import Tweets
 from commtopic.models.base import TopicModel
-from commtopic.models.bertopic_only import BERTopicOnly
-from commtopic.models.digest import append_topics, digest, is_known_post, post_hashes
-from commtopic.models.embedder import Embedder
 from commtopic.models.export import as_bertopic
-from commtopic.models.found import Topics
-from commtopic.models.placing import place_posts
 from commtopic.models.settings import (
     check_settings,
     merge_sets,
@@ -53,21 +57,50 @@ from commtopic.models.settings import (
     require_words,
 )
 from commtopic.pooling.communities import Partition, communities_of
-from commtopic.pooling.means import pool_means
-from commtopic.pooling.schemes import pool_posts
-from commtopic.posts.corpus import Corpus, as_corpus
-from commtopic.posts.known import KnownTexts
-from commtopic.posts.table import Tweets
-from commtopic.posts.words import WordCounts, count_with
+from commtopic.pooling.schemes import pool_means, pool_posts
 from commtopic.progress import log, reporting, stage
+from commtopic.text.corpus import Corpus, as_corpus
+from commtopic.text.distinct import KnownTexts
+from commtopic.text.words import WordCounts, count_with
 from commtopic.topics.ctfidf import c_tf_idf, describe
-from commtopic.topics.grouping import Groups, group_to_count
 from commtopic.topics.hierarchy import theme_count, theme_table, topic_tree
-from commtopic.topics.merging import largest_first, merge_sets_of
+from commtopic.topics.merging import Groups, group_to_count, largest_first, merge_sets_of
 from commtopic.topics.representatives import Quotes
-from commtopic.topics.ward import group_means
+from commtopic.topics.table import Topics
+from commtopic.topics.update import append_topics, digest, is_known_post, post_hashes
+from commtopic.vectors import group_means
 
 _WORD_SETTINGS = ("top_n_words", "n_gram_range", "vectorizer_model", "language")
+
+
+class _Missing:
+    """Unlike `__getattr__`, this also answers on the class, where `merge_models` is called."""
+
+    def __init__(self, remedy: str = "call it on model.to_bertopic()") -> None:
+        self._remedy = remedy
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, instance: object, owner: type) -> NoReturn:
+        raise AttributeError(f"{owner.__name__} has no {self._name}; {self._remedy}")
+
+
+class BERTopicOnly:
+    approximate_distribution = _Missing()
+    delete_topics = _Missing()
+    generate_topic_labels = _Missing()
+    get_topic_tree = _Missing()
+    push_to_hf_hub = _Missing()
+    reduce_outliers = _Missing()
+    visualize_approximate_distribution = _Missing()
+    visualize_distribution = _Missing()
+    visualize_document_datamap = _Missing()
+    visualize_hierarchical_documents = _Missing()
+    visualize_term_rank = _Missing()
+    visualize_topics_per_class = _Missing()
+    merge_models = _Missing("give BERTopic.merge_models each model's to_bertopic()")
+    partial_fit = _Missing("add posts with update; to_bertopic() cannot learn online either")
 
 
 def _are_labels(values: Any) -> bool:
@@ -518,3 +551,25 @@ class CommunityTopic(TopicModel, BERTopicOnly):
             of_all = topic_probabilities(vectors, centroids, topics[-1], prior)
             shares.append(of_all if every_topic else of_all.max(axis=1))
         return np.concatenate(topics), np.concatenate(shares)
+
+
+def place_posts(
+    corpus: Corpus, embeddings: Any, embedder: Embedder, clustering: Clustering, text_only: bool
+) -> Iterator[tuple[Floats, Ints]]:
+    """Batches of posts' unit vectors and subclusters. A known text keeps its own."""
+    keys = corpus.cleaned["key"]
+    known = np.full(len(keys), -1) if text_only else clustering.known.find(keys)
+    is_new = (known < 0) & (keys != "").to_numpy()
+    embedded = embedder.of_posts(corpus, np.flatnonzero(is_new), embeddings)
+    position = numbered(is_new)
+
+    for rows in vector_batches(len(keys)):
+        texts, new = known[rows], is_new[rows]
+        vectors = np.zeros((len(rows), len(clustering.mean)), dtype=np.float32)
+        vectors[texts >= 0] = clustering.vectors[texts[texts >= 0]]
+        subclusters = look_up(clustering.of_text, texts)
+        if new.any():
+            centred = embedded(position[rows[new]]) - clustering.mean
+            vectors[new] = unit_rows(centred)
+            subclusters[new] = clustering.assign(corpus, rows[new], centred, text_only)
+        yield vectors, subclusters

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from commtopic.arrays import Floats, links
-from commtopic.models.found import Topics
-from commtopic.posts.words import WordCounts
+from commtopic.text.words import WordCounts
+from commtopic.topics.table import Topics
 
 
 def as_bertopic(

@@ -10,9 +10,9 @@ from bertopic import BERTopic
 from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 
-from commtopic.posts.cleaning import clean_posts
-from commtopic.posts.schema import SCHEMA
-from commtopic.posts.words import WordCounts, count_known_words, count_phrases_of
+from commtopic.io.schema import SCHEMA
+from commtopic.text.cleaning import clean_posts
+from commtopic.text.words import WordCounts, count_known_words, count_phrases_of
 
 # BERTopic's safetensors files hold a plain CountVectorizer, for which this is nearest to ours.
 _TOKEN_PATTERN = r"\$?\w+(?:['&-]\w+)*"

@@ -9,20 +9,20 @@ from scipy import sparse
 from commtopic.arrays import Floats, Ints, grouping, look_up, rows_at
 from commtopic.embedding.regression import shared_words
 from commtopic.errors import CommtopicError, require_choice, require_count
+from commtopic.io.table import Tweets
+from commtopic.lda.inference import infer_mixtures
+from commtopic.lda.training import STARTS, new_gensim_model, train_lda
 from commtopic.models.base import TopicModel
-from commtopic.models.found import Topics
 from commtopic.models.settings import require_enough_texts
 from commtopic.pooling.communities import Partition
 from commtopic.pooling.schemes import check_scheme, pool_posts
-from commtopic.posts.corpus import Corpus, as_corpus
-from commtopic.posts.known import KnownTexts
-from commtopic.posts.table import Tweets
-from commtopic.posts.words import WordCounts, count_known_words
 from commtopic.progress import log, reporting
+from commtopic.text.corpus import Corpus, as_corpus
+from commtopic.text.distinct import KnownTexts
+from commtopic.text.words import WordCounts, count_known_words
 from commtopic.topics.ctfidf import top_words
-from commtopic.topics.lda import STARTS, new_gensim_model, train_lda
-from commtopic.topics.mixtures import infer_mixtures
 from commtopic.topics.representatives import rank_quotes
+from commtopic.topics.table import Topics
 
 # With fewer distinct texts, most words are used only once and there are none to spare.
 _TEXTS_TO_SPARE_WORDS = 1000

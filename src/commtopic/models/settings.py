@@ -6,11 +6,11 @@ from typing import Any
 
 from commtopic.embedding.encoders import resolve_device
 from commtopic.errors import CommtopicError, require_count
-from commtopic.models.found import Topics
 from commtopic.pooling.schemes import check_scheme
-from commtopic.posts.corpus import Corpus
-from commtopic.posts.words import WordCounts
 from commtopic.progress import log
+from commtopic.text.corpus import Corpus
+from commtopic.text.words import WordCounts
+from commtopic.topics.table import Topics
 
 _SMALLEST_SAMPLE = 100
 

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from commtopic.errors import CommtopicError, require_count
+from commtopic.io.table import Tweets
 from commtopic.persistence.documents import write_document
-from commtopic.posts.table import Tweets
 from commtopic.report import figures
 from commtopic.report.brief import brief_of
 from commtopic.report.page import topic_page
@@ -21,7 +21,7 @@ from commtopic.report.timeline import Timeline
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
-    from commtopic.models.views import View
+    from commtopic.report.view import View
 
 Chosen = Iterable[int] | None
 TITLE = "What these posts are about"
@@ -165,6 +165,6 @@ class Showing:
         return {"text/plain": repr(self)}
 
     def _view(self, docs: Tweets | None = None) -> "View":
-        from commtopic.models.views import view_of  # It imports the models, which import this.
+        from commtopic.report.view import view_of  # It imports the models, which import this.
 
         return view_of(self, docs)

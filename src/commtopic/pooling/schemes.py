@@ -1,15 +1,25 @@
 """The six ways to pool posts. Each gives a pools × posts matrix, in time linear in the posts."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+
 import numpy as np
+import pandas as pd
 import polars as pl
 from scipy import sparse
 
-from commtopic.arrays import Ints, links
+from commtopic.arrays import Floats, Ints, averaging, group_sizes, grouping, links, vector_batches
 from commtopic.errors import CommtopicError, require_choice
-from commtopic.pooling.communities import Partition, as_communities, community_of, find_communities
-from commtopic.pooling.graph import positions
-from commtopic.posts.schema import OWN_ID
+from commtopic.io.schema import OWN_ID
+from commtopic.pooling.communities import (
+    Partition,
+    as_communities,
+    community_of,
+    find_communities,
+    positions,
+)
 from commtopic.progress import log
+from commtopic.text.corpus import Corpus
 
 SCHEMES = ("unpooled", "author", "hashtag", "conversation", "network", "community")
 
@@ -189,3 +199,37 @@ def _overlapping_pools(pools: Ints, members: Ints, n_posts: int) -> sparse.csr_a
     alone = np.flatnonzero(np.bincount(members, minlength=n_posts) == 0)
     rows = np.concatenate([pools, len(used) + np.arange(len(alone))])
     return links(rows, np.concatenate([members, alone]), (len(used) + len(alone), n_posts))
+
+
+@dataclass(frozen=True)
+class PoolMeans:
+    ids: pl.DataFrame
+    """One column, `Pool`."""
+    means: Floats
+
+    def to_pandas(self) -> pd.DataFrame:
+        index = pd.Index(self.ids["Pool"].to_list(), name="Pool")
+        return pd.DataFrame(self.means.astype(np.float32), index=index)
+
+
+def pool_means(
+    corpus: Corpus,
+    scheme: str,
+    pools: sparse.csr_array,
+    communities: pl.DataFrame,
+    sample: Ints,
+    embeddings: Callable[[Ints], Floats],
+) -> PoolMeans:
+    """Over the sample's texts. A single text, or an account that stands alone, is no pool."""
+    texts = (pools @ grouping(corpus.texts.of_post, len(corpus.texts))[sample].T).sign()
+    kept = np.flatnonzero(np.diff(texts.indptr) > 1) if scheme != "unpooled" else sample[:0]
+    ids = pool_ids(corpus.posts, scheme, pools, kept, communities)
+    if scheme == "community":
+        shared = np.flatnonzero(group_sizes(communities["community"].to_numpy()) > 1)
+        is_shared = np.isin(ids.to_numpy(), shared)
+        kept, ids = kept[is_shared], ids.filter(is_shared)
+    into_pools = averaging(texts[kept]).tocsc()
+    means = np.zeros((len(kept), embeddings(sample[:0]).shape[1]), dtype=np.float32)
+    for batch in vector_batches(len(sample) if len(kept) else 0):
+        means += into_pools[:, batch] @ embeddings(sample[batch])
+    return PoolMeans(ids.to_frame("Pool"), means.astype(np.float16))

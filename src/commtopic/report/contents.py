@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from commtopic.arrays import Ints
-from commtopic.posts.corpus import Corpus
 from commtopic.report.changes import Changes, find_changes
 from commtopic.report.network import Network
 from commtopic.report.outline import Merging, Outline, Sample, colour
 from commtopic.report.quoting import Post, quote_rows
 from commtopic.report.timeline import Course, Timeline, local_times
+from commtopic.text.corpus import Corpus
 
 
 @dataclass(frozen=True)

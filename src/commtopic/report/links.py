@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import polars as pl
 
-from commtopic.posts.ids import HOURS_OF_DOUBT, time_in_id
+from commtopic.io.ids import HOURS_OF_DOUBT, time_in_id
 
 _BLUESKY = r"^at://(did:[a-z]+:[A-Za-z0-9.-]+)/app\.bsky\.feed\.post/([A-Za-z0-9]+)$"
 _FIRST_ID_WITH_A_TIME = datetime(2010, 11, 5, tzinfo=UTC)

@@ -8,9 +8,9 @@ import pandas as pd
 import polars as pl
 
 from commtopic.arrays import Floats, Ints, grouping, look_up
-from commtopic.pooling.graph import positions, retweet_graph
-from commtopic.posts.corpus import Corpus
+from commtopic.pooling.communities import positions, retweet_graph
 from commtopic.report.arranging import arrange
+from commtopic.text.corpus import Corpus
 from commtopic.topics.voices import Voices
 
 _COMMUNITIES_SHOWN = 20

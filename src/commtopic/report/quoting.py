@@ -9,12 +9,12 @@ import numpy as np
 import polars as pl
 
 from commtopic.arrays import Ints, look_up
-from commtopic.batches.spilling import gathered
-from commtopic.posts.corpus import Corpus
-from commtopic.posts.schema import OWN_ID
+from commtopic.execution.memory import gathered
+from commtopic.io.schema import OWN_ID
 from commtopic.progress import printable
 from commtopic.report.links import link_to
 from commtopic.report.timeline import local_times
+from commtopic.text.corpus import Corpus
 
 _LONGEST_TEXT = 500
 # A reply deep in a thread starts with everyone above it, which would push its words from view.

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from commtopic.arrays import Ints
-from commtopic.posts.corpus import Corpus
 from commtopic.report.outline import colour
 from commtopic.report.quoting import Post, quote_rows
+from commtopic.text.corpus import Corpus
 
 _MEANINGS = {
     "purity": ("Purity", "Posts that have their topic's commonest label."),

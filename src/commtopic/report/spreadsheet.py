@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from commtopic.batches.slicing import slices
+from commtopic.arrays import slices
 
 # A spreadsheet runs a cell that starts like this; where it splits at ";", so may a part of one.
 _FORMULA = r"(^\s*|[;\t]\s*)([=+\-@＝＋－＠])"

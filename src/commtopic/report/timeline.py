@@ -7,8 +7,8 @@ import polars as pl
 
 from commtopic.arrays import Ints
 from commtopic.errors import CommtopicError
-from commtopic.posts.corpus import Corpus
-from commtopic.posts.distinct import credit_texts
+from commtopic.text.corpus import Corpus
+from commtopic.text.distinct import credit_texts
 
 _NUMPY_UNITS = {"hour": "h", "day": "D", "week": "W", "month": "M", "year": "Y"}
 # NumPy's weeks start on Thursday, as 1970 did.

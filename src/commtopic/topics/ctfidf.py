@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from commtopic.arrays import Floats
-from commtopic.posts.words import WordCounts
+from commtopic.text.words import WordCounts
 
 TopicWords = list[tuple[str, float]]
 

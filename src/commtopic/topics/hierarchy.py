@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from commtopic.arrays import Floats, Ints, links
-from commtopic.posts.words import WordCounts
+from commtopic.text.words import WordCounts
 from commtopic.topics.ctfidf import c_tf_idf, describe, name_words, top_words, topic_name
-from commtopic.topics.ward import ward_merges
+from commtopic.vectors import ward_merges
 
 _MOST_THEMES = 20
 _WORDS_CONSIDERED = 10

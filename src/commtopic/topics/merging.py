@@ -1,13 +1,18 @@
-"""Merging clusters by their words, or by hand."""
+"""From subclusters to topics: by the threshold, by hand, or to a given number."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy import sparse
 from scipy.cluster.hierarchy import fcluster, linkage
 
-from commtopic.arrays import Ints, without_gaps
+from commtopic.arrays import Bools, Floats, Ints, group_sums, unit_rows, without_gaps
+from commtopic.cluster.subclusters import Subclusters
+from commtopic.context.prior import crowd_lifts, held_out_gain, log_prior
 from commtopic.topics.ctfidf import c_tf_idf
+from commtopic.vectors import group_means, ward_groups
 
 
 def word_merger(counts: sparse.csr_array, first: int = 0) -> Callable[[float | None], Ints]:
@@ -43,3 +48,103 @@ def largest_first(groups: Ints, sizes: Ints) -> Ints:
     """Renumber the groups so that 0 has the most posts. Of equals, the first to occur leads."""
     _, first = np.unique(groups, return_index=True)
     return np.argsort(np.lexsort((first, -np.bincount(groups, sizes))))[groups]
+
+
+@dataclass(frozen=True)
+class Groups:
+    """The topics before `nr_topics` acts: after the threshold, and any merges by hand."""
+
+    of_subcluster: Ints
+    is_fixed: Bools
+    """Whether each subcluster's group must stay whole, as the user merged it."""
+
+    @classmethod
+    def by_threshold(cls, subclusters: Subclusters, threshold: float | None) -> Self:
+        counts = group_sums(subclusters.cluster, subclusters.words.counts)
+        groups = word_merger(counts)(threshold)[subclusters.cluster]
+        return cls(groups, np.zeros(len(groups), dtype=bool))
+
+    def with_fixed(self, topics: Ints, is_merged: Bools) -> Self:
+        """With a fixed group for each of the `topics` that the marked subclusters are in."""
+        groups = np.where(is_merged, len(topics) + topics, self.of_subcluster)
+        return type(self)(without_gaps(groups), self.is_fixed | is_merged)
+
+    def appended(self, later: Ints) -> Self:
+        groups = np.append(self.of_subcluster, self.of_subcluster.max() + 1 + later)
+        return type(self)(groups, np.pad(self.is_fixed, (0, len(later))))
+
+    @property
+    def units(self) -> Ints:
+        """The parts that can move: each fixed group, and each other subcluster."""
+        n = len(self.is_fixed)
+        return without_gaps(np.where(self.is_fixed, n + self.of_subcluster, np.arange(n)))
+
+
+def group_to_count(
+    subclusters: Subclusters,
+    crowd_centres: Floats,
+    groups: Groups,
+    n_topics: int | None,
+    *,
+    min_gain_share: float = 0.7,
+) -> Ints:
+    """Each subcluster's topic, among `n_topics`, or among as many as there can be.
+
+    Groups are merged or split by subject. Where there are crowds, fewer topics may instead follow
+    them, if they then predict held-out words at least `min_gain_share` as well.
+    """
+    n_groups = groups.of_subcluster.max() + 1
+    if n_topics is None or n_topics == n_groups:
+        return groups.of_subcluster
+    if n_topics > n_groups:
+        return _by_subject(subclusters, groups.units, n_topics, within=groups.of_subcluster)
+    by_subject = _by_subject(subclusters, groups.of_subcluster, n_topics)
+    if n_topics >= len(crowd_centres):  # Each topic would be a part of a crowd, not a subject.
+        return by_subject
+    by_context = _by_context(subclusters, crowd_centres, groups.units, n_topics)
+    counts = subclusters.words.counts
+    with_context, without = (held_out_gain(counts, t).sum() for t in (by_context, by_subject))
+    return by_context if with_context > min_gain_share * abs(without) else by_subject
+
+
+def _by_subject(
+    subclusters: Subclusters, units: Ints, n_topics: int, within: Ints | None = None
+) -> Ints:
+    """Ward's method on the smoothed vectors. A unit stays whole."""
+    points = group_means(units, subclusters.smoothed, subclusters.weights)
+    if within is not None:
+        within = within[np.unique(units, return_index=True)[1]]
+    return ward_groups(points, group_sums(units, subclusters.weights), n_topics, within)[units]
+
+
+def _by_context(
+    subclusters: Subclusters,
+    crowd_centres: Floats,
+    units: Ints,
+    n_topics: int,
+    context_weight: float = 2.0,
+    max_iter: int = 15,
+) -> Ints:
+    """Start from Ward's method on embeddings and contexts, then run EM with context as a prior.
+
+    The prior is bounded, so a unit whose words name another topic's subject moves to it.
+    """
+    weights, sums, crowd_sums = (
+        group_sums(units, rows)
+        for rows in (subclusters.weights, subclusters.sums, subclusters.crowd_sums)
+    )
+    memberships = crowd_sums / weights[:, None]
+    vectors = sums / weights[:, None]
+    # What is in no crowd has its neighbours by meaning as its context.
+    neighbours = group_means(units, subclusters.smoothed, subclusters.weights)
+    neighbours *= 1 - memberships.sum(axis=1, keepdims=True)
+    start = np.hstack([vectors / context_weight, memberships @ crowd_centres, neighbours])
+    topics = ward_groups(start, weights, n_topics)
+    for _ in range(max_iter):
+        lifts = crowd_lifts(group_sums(topics, crowd_sums), group_sums(topics, weights))
+        scores = vectors @ unit_rows(group_sums(topics, sums)).T + log_prior(memberships, lifts)
+        best = scores.argmax(axis=1)
+        if (best == topics).all() or len(np.unique(best)) < n_topics:
+            break
+        topics = best
+    return topics[units]

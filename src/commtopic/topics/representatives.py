@@ -12,8 +12,8 @@ import numpy as np
 import polars as pl
 
 from commtopic.arrays import Bools, Floats, Ints
-from commtopic.batches.spilling import gathered
-from commtopic.posts.corpus import Corpus
+from commtopic.execution.memory import gathered
+from commtopic.text.corpus import Corpus
 
 Quote = dict[str, Any]
 

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from commtopic.arrays import Bools, Floats, Ints, group_sizes, links
 from commtopic.errors import CommtopicError, require_count
-from commtopic.posts.words import WordCounts
+from commtopic.text.words import WordCounts
 from commtopic.topics.ctfidf import c_tf_idf, top_words
 
 _WORDS_SHOWN = 5

@@ -9,8 +9,8 @@ from scipy import sparse
 
 from commtopic.arrays import Ints
 from commtopic.errors import CommtopicError
-from commtopic.pooling.graph import retweet_graph
-from commtopic.posts.corpus import Corpus
+from commtopic.pooling.communities import retweet_graph
+from commtopic.text.corpus import Corpus
 
 _SHOWN = 5
 _ONE_VOICE = 0.5

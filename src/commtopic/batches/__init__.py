@@ -1,1 +1,0 @@
-"""Running a stage over batches, here or on Ray."""

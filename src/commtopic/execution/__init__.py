@@ -1,0 +1,1 @@
+"""Running work in batches: here or on Ray, in bounded memory."""

@@ -1,0 +1,163 @@
+"""Read the times of posts, however they are spelt. A time with no zone is UTC."""
+
+import re
+import warnings
+from datetime import UTC, datetime, timedelta
+
+import polars as pl
+from dateutil import parser
+
+from commtopic.io.ids import HOURS_OF_DOUBT, time_in_id
+from commtopic.io.schema import SCHEMA
+from commtopic.progress import log
+
+_TIME = SCHEMA["created_at"]
+_FORMATS = (
+    "%Y-%m-%d %H:%M:%S%.f%#z",
+    "%a %b %d %H:%M:%S %z %Y",
+    "%Y-%m-%d %H:%M:%S%.f",
+    "%Y-%m-%d %H:%M",
+    "%Y-%m-%d",
+)
+# Only names that mean one offset. IST, CST and BST each mean several.
+_ZONES = {"UTC": 0, "GMT": 0, "PST": -8, "PDT": -7, "MST": -7, "MDT": -6, "CDT": -5, "EST": -5}
+_ZONES |= {"EDT": -4, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "AEST": 10, "AEDT": 11}
+_OFFSETS = {f" {name}": f" {hours:+03}00" for name, hours in _ZONES.items()}
+# Three numbers that do not start with a full year, after at most a weekday or a time of day.
+_NUMERIC_DATE = (
+    r"^(?<before>(?:\D|\d\d?:\d\d(?::\d\d)?)*?)"
+    r"(?<a>\d\d?)(?<separator>[/.-]) ?(?<b>\d\d?)[/.-] ?(?<c>\d{4}|\d\d?)(?:[T_]|\b)(?<after>.*)"
+)
+_SPREADSHEET_DAYS_TO_1970 = 25_569
+
+
+def parse_times(cells: pl.Series, ids: pl.Series, name: str) -> pl.Series:
+    """Times in UTC. What cannot be read for certain is null, with a warning."""
+    if not cells.count():
+        return pl.Series(dtype=_TIME).extend_constant(None, len(cells))
+    if cells.dtype != pl.String:
+        return cells.cast(_TIME)
+    is_numeric = cells.str.contains(_NUMERIC_DATE).fill_null(False)
+    if not is_numeric.any():
+        times = _parse(cells)
+    elif (spelt_out := _in_iso_order(cells, ids)) is not None:
+        times = _parse(spelt_out.zip_with(is_numeric, cells))
+    else:
+        example = cells.filter(is_numeric)[0][:40]
+        orders = "" if re.search(r"[/.-] ?\d{4}", example) else "year first, "
+        log.warning(
+            "%s: the date %r could be %sday first or month first, so such dates are not used; "
+            "write them as 2024-01-31",
+            *(name, example, orders),
+        )
+        cells = cells.set(is_numeric, None)
+        times = _parse(cells)
+    # A Bluesky post's time is whatever its author's program says, even the year 0.
+    times = times.set(~times.dt.year().is_between(1970, 2200), None)
+    unread = cells.filter(times.is_null()).drop_nulls()
+    if len(unread):
+        log.warning(
+            "%s: %d dates such as %r cannot be read; write them as 2024-01-31 09:30:00+01:00",
+            *(name, len(unread), unread[0][:40]),
+        )
+    return times
+
+
+def at_time_of_day(days: pl.Series, clock: pl.Series, offset: pl.Series) -> pl.Series:
+    """Add the time of day, and the offset as in `-0700`, from columns of their own."""
+    clock = clock.str.extract(r"(\d\d?:\d\d.*)")
+    times = _parse(days.dt.to_string("%F ") + clock).fill_null(days)
+    hhmm = offset.cast(pl.Float64, strict=False).fill_null(0)  # A spreadsheet makes it -700.
+    minutes = hhmm.sign() * (hhmm.abs() // 100 * 60 + hhmm.abs() % 100)
+    return times - (minutes * 60e6).cast(pl.Int64, strict=False).cast(pl.Duration("us"))
+
+
+def _in_iso_order(cells: pl.Series, ids: pl.Series) -> pl.Series | None:
+    """The numeric dates with the year first, or None if the column does not settle their order."""
+    parts = cells.str.extract_groups(_NUMERIC_DATE).struct.unnest()
+    day_first, month_first, year_first = (_days(parts, *order) for order in ("cba", "cab", "abc"))
+    id_times = pl.select(time_in_id(pl.lit(ids))).to_series()
+    separators = set(parts["separator"].drop_nulls().unique())
+
+    def agreeing(days: pl.Series) -> int:
+        noon = days.cast(_TIME) + timedelta(hours=12)
+        return int(((noon - id_times).dt.total_hours().abs() < HOURS_OF_DOUBT).sum())
+
+    by_day, by_month = ((days.count(), agreeing(days)) for days in (day_first, month_first))
+    # Nobody puts the month first between dots.
+    is_dotted = separators == {"."}
+    year_last = day_first if is_dotted or by_day >= by_month else month_first
+    # Each is above zero if it speaks for the year first. The first that is not zero decides.
+    evidence = (
+        -int(not year_first.count()),
+        agreeing(year_first) - agreeing(year_last),
+        # One mistyped day must not turn the whole column around.
+        int((year_first.count() - year_last.count()) / (parts["a"].count() / 10)),
+        # Days that are taken for years spread a month's posts over decades.
+        int((_count_years(year_last) - _count_years(year_first)) / 2),
+        # Spreadsheets write a short year last, between slashes or dots.
+        -int("-" not in separators or year_first.equals(year_last)),
+    )
+    verdict = next(filter(None, evidence), 0)
+    is_tied = by_day == by_month and not (is_dotted or day_first.equals(month_first))
+    if verdict == 0 or (verdict < 0 and is_tied):
+        return None
+    days = year_first if verdict > 0 else year_last
+    rest = (parts["before"] + " " + parts["after"]).str.strip_chars(" ,-")
+    return (days.dt.to_string("%F ") + rest).str.strip_chars()
+
+
+def _days(parts: pl.DataFrame, year: str, month: str, day: str) -> pl.Series:
+    """The dates that the parts make in this order, or null where they make none."""
+    digits = pl.col(year).str.len_bytes()
+    full_year = pl.when(digits == 4).then(year).when(digits == 2).then("20" + pl.col(year))
+    spelt = pl.concat_str(full_year, month, day, separator="-")
+    return parts.select(spelt.str.to_date("%F", strict=False)).to_series()
+
+
+def _count_years(days: pl.Series) -> int:
+    return days.drop_nulls().dt.year().n_unique()
+
+
+def _parse(cells: pl.Series) -> pl.Series:
+    """The common spellings at polars' speed, and the rest one by one."""
+    cells = cells.str.replace(r"^(\d{4})[/.-](\d\d?)[/.-](\d\d?)[T ]", "$1-$2-$3 ")
+    cells = cells.str.replace(r"(?:GMT|UTC)([+-][\d:]+).*", "$1")
+    cells = cells.str.replace_many(_OFFSETS).str.replace(r"(:\d\d) ([+-]\d{4})$", "$1$2")
+    times = pl.Series(dtype=_TIME).extend_constant(None, len(cells))
+    for spelling in _FORMATS:
+        parsed = cells.str.to_datetime(spelling, time_unit="us", time_zone="UTC", strict=False)
+        times = times.fill_null(parsed)
+        if times.null_count() == cells.null_count():
+            return times
+    times = times.fill_null(_from_numbers(cells))
+    rest = cells.filter(times.is_null()).drop_nulls().unique()
+    with warnings.catch_warnings(action="error", category=parser.UnknownTimezoneWarning):
+        parsed = pl.Series([_parse_one(cell) for cell in rest], dtype=_TIME)
+    return times.fill_null(cells.replace_strict(rest, parsed, default=None, return_dtype=_TIME))
+
+
+def _from_numbers(cells: pl.Series) -> pl.Series:
+    """A spreadsheet's days, or Unix time in seconds or their thousandths and smaller."""
+    number = pl.lit(cells).str.replace(",", ".").cast(pl.Float64, strict=False)
+    days = ((number - _SPREADSHEET_DAYS_TO_1970) * 86_400).round()
+    seconds = pl.coalesce(
+        pl.when(number.is_between(30_000, 80_000)).then(days),
+        *(
+            pl.when((number / unit).is_between(1e8, 5e9)).then(number / unit)
+            for unit in (1, 1e3, 1e6, 1e9)
+        ),
+    )
+    return pl.select((seconds * 1e6).round().cast(pl.Int64).cast(_TIME)).to_series()
+
+
+def _parse_one(cell: str) -> datetime | None:
+    """Null where dateutil would guess: with no year, or by swapping the month and the day."""
+    try:
+        time = parser.parse(cell[:100].replace("·", " "), default=datetime(1, 1, 1))
+        swapped = cell[:4].isdigit() and cell[4:5] == "-" and int(cell[5:].split("-")[0]) > 12
+        if time.year < 1970 or swapped or len(cell) < 8:
+            return None
+        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    except (ValueError, OverflowError, parser.UnknownTimezoneWarning):
+        return None

@@ -1,0 +1,1 @@
+"""LDA: training and inference."""

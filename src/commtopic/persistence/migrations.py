@@ -1,0 +1,122 @@
+"""Today's fitted state from that of formats 1 and 2, whose records are read as plain dicts.
+
+Each of their clusters becomes one subcluster, so topics, words and representatives are unchanged.
+"""
+
+import csv
+from collections import Counter, defaultdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from commtopic.arrays import Floats, look_up, row_dots, unit_rows, vector_batches
+from commtopic.cluster.assignment import Cutoffs
+from commtopic.cluster.clustering import Clustering
+from commtopic.cluster.subclusters import Subclusters
+from commtopic.context.crowds import Cues, soft_memberships
+from commtopic.errors import CommtopicError
+from commtopic.persistence.storage import read_model, saved_format
+from commtopic.pooling.schemes import PoolMeans
+from commtopic.text.distinct import KnownTexts
+from commtopic.text.words import WordCounts
+from commtopic.topics.merging import Groups
+from commtopic.topics.representatives import Quotes
+from commtopic.topics.table import Topics
+from commtopic.vectors import LowRankMatrix
+
+Record = dict[str, Any]
+
+
+def migrate(fitted: Record) -> Record:
+    topics = fitted["_topics"]
+    quotes = Quotes(topics["quotes"]["table"].with_columns(subcluster=pl.col("cluster")))
+    fitted["_topics"] = Topics(
+        topics["cluster_of_post"], topics["of_cluster"], topics["words"], quotes, topics["labels"]
+    )
+    if "_clustering" not in fitted:  # A PooledLDA.
+        return fitted | {"_known": KnownTexts(**fitted["_known"])}
+    groups, pools = fitted["_groups"], fitted["pool_embeddings_"]
+    return fitted | {
+        "_clustering": _clustering(fitted["_clustering"], fitted["_context"]),
+        "_groups": Groups(groups, np.zeros(len(groups), dtype=bool)),
+        "_pool_means": PoolMeans(pl.DataFrame({"Pool": np.arange(len(pools))}), pools),
+        "_context_weight": fitted["_context"]["weight"],
+        "_fingerprint": None,
+        "_post_hashes": None,
+    }
+
+
+def _clustering(old: Record, context: Record) -> Clustering:
+    """Where context had a weight, each cluster's texts stand for a crowd."""
+    weights, pooled = old["weights"], old["sums"]
+    n_crowds = len(old["centres"]["vectors"]) if context["weight"] else 0
+    crowd_centres = unit_rows(pooled[:n_crowds])
+    subclusters = Subclusters(
+        cluster=np.arange(len(weights)),
+        weights=weights,
+        sums=old["subjects"],
+        smoothed=pooled / weights[:, None],
+        crowd_sums=np.diag(weights)[:, :n_crowds],
+        words=WordCounts(**old["words"]),
+    )
+    # The length of a mean of unit vectors is their mean cosine to it. Its spread was not saved.
+    means = context["mean"] + old["subjects"] / weights[:, None]
+    usual_cosine = float(np.average(np.sqrt(row_dots(means, means)), weights=weights))
+    return Clustering(
+        text_of_post=old["text_of_post"],
+        of_text=old["of_text"],
+        vectors=_matrix(old["vectors"]),
+        known=KnownTexts(**old["known"]),
+        subclusters=subclusters,
+        mean=context["mean"],
+        crowd_centres=crowd_centres,
+        cues=_cues(context, crowd_centres) if n_crowds else Cues.none(),
+        cutoffs=Cutoffs(0.6 * usual_cosine, 0.8 * usual_cosine, enough_words=1),
+        poor_fit=old["poor_fit"],
+    )
+
+
+def _cues(context: Record, crowd_centres: Floats) -> Cues:
+    cues = context["cues"]
+    if "of_cue" in context:  # Format 1.
+        cues = {"by_hashtag": context["by_hashtag"], "known": cues, "contexts": context["of_cue"]}
+    contexts, batches = _matrix(cues["contexts"]), vector_batches(len(cues["known"]))
+    memberships = [soft_memberships(contexts[b], crowd_centres).astype("f2") for b in batches]
+    return Cues(cues["by_hashtag"], cues["known"], np.vstack(memberships))
+
+
+def _matrix(saved: Record | Floats) -> LowRankMatrix:
+    """Format 1 has a plain array."""
+    return LowRankMatrix(**saved) if isinstance(saved, dict) else LowRankMatrix(saved)
+
+
+_LAST_UNRECORDED_FORMAT = 2
+
+
+def is_model_of_table(folder: Path, topics_csv: Path) -> bool:
+    """Whether such a model has the sizes and the words in `fit`'s table, and no labels."""
+    if not topics_csv.exists() or saved_format(folder) > _LAST_UNRECORDED_FORMAT:
+        return False
+    try:
+        # As plain dicts: the fields of these formats are fixed, and today's classes are not.
+        topics = read_model(folder, defaultdict(lambda: dict))["fitted"]["_topics"]
+    except CommtopicError:
+        return False
+    sizes = Counter(look_up(topics["of_cluster"], topics["cluster_of_post"]).tolist())
+    words = ["".join(word for word, _ in scored) for scored in topics["words"]]
+    saved = {topic: (sizes[topic], _letters(text)) for topic, text in enumerate(words)}
+    if sizes[-1]:
+        saved[-1] = (sizes[-1], "")
+    with topics_csv.open(encoding="utf-8-sig", newline="") as file:
+        listed = {
+            int(row["Topic"]): (int(row["Count"]), _letters(row["Representation"]))
+            for row in csv.DictReader(file)
+        }
+    return saved == listed and not topics["labels"]
+
+
+def _letters(words: str) -> str:
+    """The table adds commas between words, and apostrophes before what looks like a formula."""
+    return "".join(filter(str.isalnum, words))

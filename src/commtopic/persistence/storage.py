@@ -1,0 +1,252 @@
+"""A saved model's folder: `model.json`, and the safetensors and Parquet files that it lists.
+
+A data file is named after its checksum, so a new one never overwrites one that is in use. Replacing
+`model.json` is then the single step that turns the earlier model into the later.
+"""
+
+import json
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field, fields, is_dataclass
+from functools import partial
+from pathlib import Path
+from shutil import rmtree
+from typing import Any, TypeVar
+
+import numpy as np
+import polars as pl
+from safetensors import SafetensorError
+from safetensors.numpy import load_file, save_file
+from scipy import sparse
+
+from commtopic.errors import CommtopicError
+from commtopic.paths import checksum
+from commtopic.persistence.transaction import Transaction, cannot_write, is_temporary, transaction
+
+Records = dict[str, Callable[..., Any]]
+"""What makes each kind of record from its saved fields."""
+
+
+@dataclass
+class Parts:
+    """What JSON is no good for, by name."""
+
+    arrays: dict[str, np.ndarray] = field(default_factory=dict)
+    tables: dict[str, pl.DataFrame] = field(default_factory=dict)
+
+
+def pack(value: Any, name: str, parts: Parts) -> Any:
+    """The value as JSON, in which an object `{kind: ...}` stands for anything but plain data."""
+    match value:
+        case np.generic():
+            return value.item()
+        case None | bool() | int() | float() | str():
+            return value
+        case np.ndarray():
+            parts.arrays[name] = np.ascontiguousarray(value)
+            return {"array": name}
+        case pl.DataFrame():
+            parts.tables[name] = value
+            return {"table": name}
+        case sparse.csr_array():
+            return {
+                "sparse": pack([value.data, value.indices, value.indptr, value.shape], name, parts)
+            }
+        case list():
+            return [pack(item, f"{name}.{i}", parts) for i, item in enumerate(value)]
+        case tuple():
+            return {"tuple": pack(list(value), name, parts)}
+        case dict():
+            return {"dict": [[key, pack(v, f"{name}.{key}", parts)] for key, v in value.items()]}
+        case _ if is_dataclass(value):
+            content = {f.name: getattr(value, f.name) for f in fields(value)}
+            return {"record": type(value).__name__, **pack(content, name, parts)}
+    raise TypeError(f"{name} is a {type(value).__name__}, which cannot be saved")
+
+
+def unpack(packed: Any, parts: Parts, records: Records) -> Any:
+    """The inverse of `pack`. It makes no object but the `records`."""
+    match packed:
+        case list():
+            return [unpack(item, parts, records) for item in packed]
+        case {"record": kind, "dict": pairs}:
+            return records[kind](**unpack({"dict": pairs}, parts, records))
+        case {"dict": pairs}:
+            return {key: unpack(value, parts, records) for key, value in pairs}
+        case {"array": name}:
+            return parts.arrays[name]
+        case {"table": name}:
+            return parts.tables[name]
+        case {"tuple": items}:
+            return tuple(unpack(items, parts, records))
+        case {"sparse": items}:
+            *arrays, shape = unpack(items, parts, records)
+            matrix = sparse.csr_array(tuple(arrays), shape=shape)
+            matrix.check_format(full_check=True)  # SciPy would follow a bad index out of bounds.
+            return matrix
+        case dict():
+            raise ValueError(f"unknown kind of value {list(packed)}")
+    return packed
+
+
+FORMAT = 3
+INDEX = "model.json"
+_INDEX_START = '{"library":"commtopic"'
+# A save of 0.2.0 that was killed left a folder that ends in .partial.
+_OUR_FILE = re.compile(r"part-[0-9a-f]{32}\.(?:safetensors|parquet|json)(?:\.partial)?")
+
+T = TypeVar("T")
+
+
+def check_destination(folder: Path) -> None:
+    """Refuse a place that holds anything but a saved model, whole or damaged."""
+    if folder.exists() and not folder.is_dir():
+        raise CommtopicError(f"{folder} is a file; save the model to a folder")
+    if not (all(map(is_temporary, folder.glob("*"))) or _holds_model(folder)):
+        raise CommtopicError(f"{folder} is not a saved model; choose a new or empty folder")
+
+
+def write_model(folder: Path, kind: str, state: dict[str, Any]) -> None:
+    check_destination(folder)
+    parts = Parts()
+    packed = json.dumps(pack(state, "model", parts))
+    with transaction(folder) as change:
+        store = partial(_store, change.staging)
+        try:
+            files = {
+                "state": store("json", lambda path: path.write_text(packed)),
+                "arrays": store("safetensors", partial(save_file, parts.arrays)),
+            }
+            files |= {name: store("parquet", t.write_parquet) for name, t in parts.tables.items()}
+        except (SafetensorError, pl.exceptions.PolarsError) as error:
+            raise cannot_write(folder, error) from error
+        index = {"library": "commtopic", "format": FORMAT, "model": kind, "files": files}
+        (change.staging / INDEX).write_text(json.dumps(index, indent=2))
+        commit_model(change)
+
+
+def commit_model(change: Transaction, within: str = ".", replaced: Iterable[str] = ()) -> None:
+    """Commit a transaction that has a model staged `within` it. Hold that folder's lock too."""
+    try:
+        for path in list((change.staging / within).glob("part-*")):
+            change.add(f"{within}/{path.name}")
+        change.commit(f"{within}/{INDEX}", replaced)
+    finally:
+        _remove_unlisted(change.folder / within)
+
+
+def read_unchanged(folder: Path, read: Callable[[], T]) -> T:
+    """Call `read` again if a save overtook it. With no lock, a read-only folder can be read."""
+    while True:
+        version = _version(folder)
+        try:
+            result = read()
+        except (CommtopicError, OSError):
+            if _version(folder) == version:
+                raise
+        else:
+            if _version(folder) == version:
+                return result
+
+
+def saved_kind(folder: Path) -> str:
+    """The name of the class whose model is in the folder."""
+    return str(_checked_index(folder).get("model"))
+
+
+def saved_format(folder: Path) -> int:
+    return int(_checked_index(folder)["format"])
+
+
+def read_model(folder: Path, records: Records) -> dict[str, Any]:
+    index = _checked_index(folder)
+    try:
+        files = {name: _checked_file(folder, file) for name, file in index["files"].items()}
+        packed, arrays = json.loads(files.pop("state").read_bytes()), load_file(files.pop("arrays"))
+        tables = {name: pl.read_parquet(path.read_bytes()) for name, path in files.items()}
+        return dict(unpack(packed, Parts(arrays, tables), records))
+    except Exception as error:  # Each of four parsers has errors of its own for a bad file.
+        raise damaged(folder, error) from error
+
+
+def damaged(folder: Path, cause: object) -> CommtopicError:
+    return CommtopicError(f"the model in {folder} is damaged ({cause}); copy or save it again")
+
+
+def read_index(folder: Path) -> dict[str, Any] | None:
+    try:
+        index = json.loads((folder / INDEX).read_bytes())
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return None
+    return index if isinstance(index, dict) and index.get("library") == "commtopic" else None
+
+
+def _holds_model(folder: Path) -> bool:
+    """Also one whose index is missing, cut or garbled; but not beside another tool's model.json."""
+    has_parts = any(_OUR_FILE.fullmatch(path.name) for path in folder.glob("part-*"))
+    if not (folder / INDEX).is_file():
+        return has_parts
+    content = (folder / INDEX).read_bytes()
+    try:
+        json.loads(content)
+    except ValueError:
+        start = "".join(content.decode(errors="replace").split())[: len(_INDEX_START)]
+        return has_parts or _INDEX_START.startswith(start)
+    return read_index(folder) is not None
+
+
+def _version(folder: Path) -> object:
+    """It differs after each save, even of the same model."""
+    try:
+        status = (folder / INDEX).stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_mtime_ns
+
+
+def _checked_index(folder: Path) -> dict[str, Any]:
+    index = read_index(folder)
+    if index is None and (folder / INDEX).exists() and _holds_model(folder):
+        raise damaged(folder, f"{INDEX} is not as commtopic writes it")
+    if index is None:
+        raise CommtopicError(
+            f"{folder} is not a saved model, as it has no {INDEX} of commtopic's; "
+            "give the folder that save wrote, such as result/model"
+        )
+    if index.get("format") not in range(1, FORMAT + 1):
+        raise CommtopicError(
+            f"the model in {folder} has format {index.get('format')!r} and this release reads "
+            f"up to format {FORMAT}; upgrade commtopic to open a newer model"
+        )
+    return index
+
+
+def _stem(path: Path) -> str:
+    return f"part-{checksum(path)[:32]}"
+
+
+def _store(folder: Path, suffix: str, write: Callable[[Path], object]) -> str:
+    path = folder / "unnamed"
+    path.touch()
+    usual_mode = path.stat().st_mode
+    write(path)
+    path.chmod(usual_mode)  # safetensors makes its file private.
+    return path.replace(folder / f"{_stem(path)}.{suffix}").name
+
+
+def _remove_unlisted(folder: Path) -> None:
+    """Delete the files of the earlier model, or else those of the attempt that failed."""
+    listed = str((read_index(folder) or {}).get("files"))
+    for path in list(folder.iterdir()):
+        if _OUR_FILE.fullmatch(path.name) and path.name not in listed:
+            with suppress(PermissionError):  # On Windows a reader has it open; the next save will.
+                rmtree(path) if path.is_dir() else path.unlink()
+
+
+def _checked_file(folder: Path, name: str) -> Path:
+    if not _OUR_FILE.fullmatch(name) or not (folder / name).is_file():
+        raise ValueError(f"{name} is missing")
+    if not name.startswith(_stem(folder / name)):
+        raise ValueError(f"{name} has changed")
+    return folder / name

@@ -1,1 +1,0 @@
-"""Reading files and tables of posts, and cleaning their text."""

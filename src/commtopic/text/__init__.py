@@ -1,0 +1,1 @@
+"""Cleaning, distinct texts, words and languages."""

@@ -1,0 +1,76 @@
+"""Posts made ready for a model. Several models can share one, and the work that went into it."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import polars as pl
+
+from commtopic.execution.executor import LOCAL, Executor
+from commtopic.execution.fork import require_polars_threads
+from commtopic.io.table import Tweets, as_posts
+from commtopic.progress import log, stage
+from commtopic.text.cleaning import clean_posts
+from commtopic.text.distinct import DistinctTexts, distinct_texts
+from commtopic.text.language import Languages, detect_languages, named_languages
+from commtopic.text.words import WordCounts, count_words
+
+
+class Corpus:
+    """The standard table of posts, and what is derived from it on first use."""
+
+    def __init__(self, tweets: Tweets) -> None:
+        require_polars_threads()
+        self.posts = as_posts(tweets)
+        self._word_counts: dict[tuple[object, ...], WordCounts] = {}
+
+    def __len__(self) -> int:
+        return len(self.posts)
+
+    def joined(self, later: "Corpus") -> "Corpus":
+        return Corpus(pl.concat([self.posts, later.posts]))
+
+    @cached_property
+    def cleaned(self) -> pl.DataFrame:
+        """A row for each post; see `clean_posts`."""
+        with stage("Cleaning"):
+            return clean_posts(self.posts)
+
+    @cached_property
+    def texts(self) -> DistinctTexts:
+        cleaned = self.cleaned
+        with stage("Finding copies"):
+            return distinct_texts(self.posts, cleaned)
+
+    @cached_property
+    def _detected_languages(self) -> Languages:
+        languages = detect_languages(self.texts.clean)
+        shares = ", ".join(f"{code} ({share:.0%})" for code, share in languages.items())
+        log.info(f"Using the stop words of the posts' languages: {shares}")
+        return languages
+
+    def languages(self, language: str | Sequence[str] | None = None) -> Languages:
+        """The languages that the user names, or else those that the texts are in."""
+        if language is None or str(language) == "multilingual":
+            return self._detected_languages
+        return named_languages(language)
+
+    def word_counts(
+        self, languages: Languages, n_gram_range: tuple[int, int] = (1, 1)
+    ) -> WordCounts:
+        """The words of the distinct texts."""
+        settings = (*languages, *n_gram_range)
+        if settings not in self._word_counts:
+            texts = self.texts.clean
+            with stage("Counting words"):
+                self._word_counts[settings] = count_words(texts, languages, n_gram_range)
+        return self._word_counts[settings]
+
+
+def as_corpus(tweets: Tweets | Corpus, executor: Executor = LOCAL) -> Corpus:
+    """A cluster also cleans the posts now, as it may be gone by the time that they are needed."""
+    require_polars_threads()
+    corpus = tweets if isinstance(tweets, Corpus) else Corpus(as_posts(tweets, executor))
+    if executor.is_remote:
+        with stage("Cleaning"):
+            corpus.cleaned = clean_posts(corpus.posts, executor)
+    return corpus

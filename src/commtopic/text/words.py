@@ -1,0 +1,197 @@
+"""The words of texts, and their counts."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from commtopic.arrays import Ints, cells, grouping, slices
+from commtopic.errors import CommtopicError
+from commtopic.text.language import stop_words, subject_tags
+
+Texts = Sequence[str] | pl.Series
+
+_LETTERS = r"[\p{L}\p{M}\p{N}\u200c\u200d]+"
+_WORD = rf"[#$]?{_LETTERS}(?:['&_-]{_LETTERS})*"
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+# Numbers, amounts, times and ordinals; single letters; Japanese particles and verb endings.
+_NO_SUBJECT = (
+    r"^[^\p{L}]*(?:st|nd|rd|th|am|pm)?$|^[^\p{L}]*[^\p{Han}\p{Hangul}]$|^\p{Hiragana}{1,3}$"
+)
+_SHORT_NAME = r"^\$\p{L}|^#?\d[A-Z]$"  # $T and 5G.
+_ELISION = r"^(?:[cdjlmnst]|qu|dell|all|nell)'|'s$"
+# "war" is a stop word in German. In a mixed corpus it goes only if this share of its uses is.
+_STOP_SHARE = 1 / 3
+_TEXTS_TO_JUDGE_BY = 100_000
+_BATCH = 10_000
+
+
+@dataclass(frozen=True)
+class WordCounts:
+    """How often each text has each word."""
+
+    keys: list[str]
+    """Each word in lower case and without `#`. `#Tennis` and `tennis` are one word."""
+    words: list[str]
+    """Each word as it is most often written: a tag as it is, any other in lower case."""
+    counts: sparse.csr_array
+    """Texts × words."""
+
+    def summed(self, groups: Ints, n_groups: int) -> Self:
+        """With a row for each group of texts."""
+        return replace(self, counts=grouping(groups, n_groups) @ self.counts)
+
+    def stacked(self, later: Self) -> Self:
+        """With another count's rows below these, and its new words after these."""
+        columns = {key: column for column, key in enumerate(self.keys)}
+        added = [
+            word for key, word in zip(later.keys, later.words, strict=True) if key not in columns
+        ]
+        moved = np.array([columns.setdefault(key, len(columns)) for key in later.keys], dtype=int)
+        upper = self.counts @ sparse.eye_array(len(self.keys), len(columns), dtype=np.float32)
+        counts = sparse.vstack(
+            [upper, later.counts @ grouping(moved, len(columns)).T], format="csr"
+        )
+        return type(self)(list(columns), self.words + added, counts)
+
+
+def count_words(
+    texts: Texts, languages: Iterable[str], n_gram_range: tuple[int, int] = (1, 1)
+) -> WordCounts:
+    """Count the words and phrases of cleaned texts, leaving out the languages' stop words."""
+    texts = pl.Series(texts, dtype=pl.String)
+    stopped = _stop_words_of(texts, list(dict.fromkeys([*languages, "en"]))).implode()
+    return _count_terms(texts, ~pl.col("key").is_in(stopped), n_gram_range)
+
+
+def count_phrases_of(texts: Texts, keys: Texts, n_gram_range: tuple[int, int]) -> WordCounts:
+    """Count words and phrases afresh, but of no word that the `keys` of an earlier count lack."""
+    kept = _is_part_of(pl.Series(keys, dtype=pl.String))
+    return _count_terms(pl.Series(texts, dtype=pl.String), kept, n_gram_range)
+
+
+def count_known_words(
+    texts: Texts, keys: Texts, n_gram_range: tuple[int, int] = (1, 1)
+) -> sparse.csr_array:
+    """Texts × words, over the `keys` of an earlier count."""
+    known, texts = pl.Series(keys, dtype=pl.String), pl.Series(texts, dtype=pl.String)
+
+    def count(batch: pl.Series) -> sparse.csr_array:
+        tokens = _tokens(batch)
+        if n_gram_range[1] > 1:  # Phrases run across the words that were left out.
+            tokens = tokens.filter(_is_part_of(known))
+        return _tally(_phrases(tokens, n_gram_range), known, len(batch))
+
+    return sparse.vstack([count(texts[p]) for p in slices(len(texts), _BATCH)], format="csr")
+
+
+def count_with(vectorizer: Any, texts: pl.Series) -> WordCounts:
+    """Count with a copy of the user's scikit-learn vectorizer."""
+    from sklearn.base import clone
+
+    vectorizer = clone(vectorizer)
+    try:
+        counts = sparse.csr_array(vectorizer.fit_transform(texts.to_list()), dtype=np.float32)
+    except ValueError as error:
+        raise CommtopicError(f"vectorizer_model failed on the cleaned texts: {error}") from error
+    words = vectorizer.get_feature_names_out().tolist()
+    return WordCounts(words, words, counts)
+
+
+def _count_terms(texts: pl.Series, kept: pl.Expr, n_gram_range: tuple[int, int]) -> WordCounts:
+    batches, spellings = [], []
+    for part in slices(len(texts), _BATCH):
+        terms = _phrases(_tokens(texts[part]).filter(kept), n_gram_range)
+        spellings.append(terms.group_by("key", "word").len())
+        keys = spellings[-1]["key"].unique().sort()
+        batches.append((keys, _tally(terms, keys, part.stop - part.start)))
+    words = (
+        pl.concat(spellings)
+        .group_by("key", "word")
+        .sum()
+        .sort("key", "len", "word", descending=[False, True, True])
+        .unique("key", keep="first", maintain_order=True)
+    )
+    for keys, counts in batches:
+        counts.resize(counts.shape[0], len(words))
+        counts.indices[:] = words["key"].search_sorted(keys).to_numpy()[counts.indices]
+    counts = sparse.vstack([counts for _, counts in batches], format="csr")
+    return WordCounts(words["key"].to_list(), words["word"].to_list(), counts)
+
+
+def _is_part_of(keys: pl.Series) -> pl.Expr:
+    return pl.col("key").is_in(keys.str.split(" ").explode().implode())
+
+
+def _tokens(texts: pl.Series) -> pl.DataFrame:
+    """A row for each word of each text, in order: `text`, `key` and `word`."""
+    spaced = texts.rename("written").str.replace_all("’", "'", literal=True)
+    unspaced = spaced.str.contains(_UNSPACED).arg_true()
+    if len(unspaced):
+        spaced = spaced.scatter(unspaced, [_add_spaces(text) for text in spaced.gather(unspaced)])
+    tokens = spaced.str.extract_all(_WORD).to_frame().with_row_index("text").explode("written")
+    forms = _forms(tokens["written"].unique())
+    return tokens.join(forms, on="written", maintain_order="left").drop("written")
+
+
+def _forms(spellings: pl.Series) -> pl.DataFrame:
+    """The `key` and the `word` of each `written` form that can name a subject."""
+    written = pl.col("written")
+    # Turkish İ would otherwise keep its dot as a mark of its own.
+    lower = written.str.replace_all("İ", "i").str.to_lowercase().str.replace_all(_ELISION, "")
+    return (
+        spellings.to_frame()
+        .with_columns(key=lower)
+        .with_columns(
+            # #WHO and #US are subjects, though "who" and "us" are not.
+            key=pl.when(pl.col("key").is_in(subject_tags()))
+            .then("key")
+            .otherwise(pl.col("key").str.strip_prefix("#")),
+            word=pl.when(written.str.contains(f"^[#$]|{_SHORT_NAME}"))
+            .then(written.str.strip_suffix("'s"))
+            .otherwise("key"),
+        )
+        .filter(pl.col("word").str.contains(_SHORT_NAME) | ~pl.col("key").str.contains(_NO_SUBJECT))
+    )
+
+
+def _add_spaces(text: str) -> str:
+    """Find the words of scripts that are written without spaces, by ICU's dictionaries."""
+    from icu4py.breakers import WordBreaker
+
+    spaced = " ".join(WordBreaker(text, "en"))
+    return spaced.replace("# ", "#").replace("$ ", "$")
+
+
+def _phrases(tokens: pl.DataFrame, n_gram_range: tuple[int, int]) -> pl.DataFrame:
+    def runs_of(n: int) -> pl.DataFrame:
+        if n == 1:
+            return tokens
+        joined = {
+            name: pl.concat_str([pl.col(name).shift(-i) for i in range(n)], separator=" ")
+            for name in ("key", "word")
+        }
+        return tokens.with_columns(**joined).filter(pl.col("text") == pl.col("text").shift(1 - n))
+
+    return pl.concat(runs_of(n) for n in range(n_gram_range[0], n_gram_range[1] + 1))
+
+
+def _tally(terms: pl.DataFrame, keys: pl.Series, n_texts: int) -> sparse.csr_array:
+    found = terms.join(keys.to_frame("key").with_row_index("column"), on="key")
+    places = found["text"].to_numpy(), found["column"].to_numpy()
+    return cells(np.ones(len(found), np.float32), *places, (n_texts, len(keys)))
+
+
+def _stop_words_of(texts: pl.Series, languages: list[str]) -> pl.Series:
+    """The languages' stop words, less those that an even sample mostly uses in another language."""
+    keys = pl.Series(sorted(frozenset().union(*map(stop_words, languages))))
+    if len(languages) == 1:
+        return keys
+    counts = count_known_words(texts[:: len(texts) // _TEXTS_TO_JUDGE_BY + 1], keys)
+    listed = np.column_stack([keys.is_in(list(stop_words(code))) for code in languages])
+    language_of_text = (counts @ listed.astype(np.float32)).argmax(axis=1)
+    uses = counts.T @ np.eye(len(languages), dtype=np.float32)[language_of_text]
+    return keys.filter((uses * listed).sum(axis=1) >= _STOP_SHARE * uses.sum(axis=1))

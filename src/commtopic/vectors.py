@@ -1,0 +1,132 @@
+"""Algorithms on sets of vectors: main axes, a low-rank store, k-means and weighted Ward."""
+
+import warnings
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Self
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from commtopic.arrays import Floats, Ints, group_sums, row_dots, without_gaps
+
+# Past this many rows, each keeps fewer dimensions, so that together they take no more memory.
+MAX_FULL_RANK_ROWS = 250_000
+MIN_RANK = 48
+
+
+@dataclass(frozen=True)
+class LowRankMatrix:
+    coordinates: Floats
+    axes: Floats | None = None
+    """Dimensions × rank; None where the rows are not projected."""
+
+    @classmethod
+    def zeros(cls, n_rows: int, examples: Floats) -> Self:
+        """Room for `n_rows` vectors, on the main axes of these examples."""
+        dimensions = examples.shape[1]
+        rank = min(max(dimensions * MAX_FULL_RANK_ROWS // n_rows, MIN_RANK), dimensions)
+        axes = main_axes(examples, rank) if rank < dimensions else None
+        return cls(np.zeros((n_rows, rank), dtype=np.float16), axes)
+
+    def __getitem__(self, rows: Ints) -> Floats:
+        coordinates = self.coordinates[rows].astype(np.float32)
+        return coordinates if self.axes is None else coordinates @ self.axes.T
+
+    def project(self, vectors: Floats) -> Floats:
+        """The coordinates that these vectors would be stored as."""
+        return (vectors if self.axes is None else vectors @ self.axes).astype(np.float16)
+
+    def appended(self, vectors: Floats) -> Self:
+        return replace(self, coordinates=np.vstack([self.coordinates, self.project(vectors)]))
+
+    def with_axes_for(self, directions: Floats) -> Self:
+        """With more axes, if need be, so that vectors along these directions are not lost."""
+        if self.axes is None or not len(directions):
+            return self
+        added = np.linalg.qr(np.hstack([self.axes, directions.T]))[0][:, self.axes.shape[1] :]
+        coordinates = np.pad(self.coordinates, [(0, 0), (0, added.shape[1])])
+        return type(self)(coordinates, np.hstack([self.axes, added]))
+
+
+def main_axes(vectors: Floats, n: int, max_rows: int = 10_000) -> Floats:
+    """Dimensions × `n`: the top right singular vectors of an even sample of the rows."""
+    vectors = vectors[:: len(vectors) // max_rows + 1]
+    return np.linalg.eigh(vectors.T @ vectors)[1][:, : -n - 1 : -1].copy()
+
+
+def k_means(
+    vectors: Floats, k: int, seed: int, weights: Floats | None = None, n_init: int = 1
+) -> Ints:
+    """Each vector's cluster, numbered from 0 up. Equal vectors can leave fewer than `k`."""
+    from sklearn.cluster import KMeans
+    from sklearn.exceptions import ConvergenceWarning
+
+    if min(k, len(vectors)) <= 1:
+        return np.zeros(len(vectors), dtype=np.int64)
+    model = KMeans(min(k, len(vectors)), n_init=n_init, random_state=seed)
+    # Several threads would add up the centres in an order that varies from run to run.
+    with (
+        _threadpools().limit(limits=1, user_api="openmp"),
+        warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+    ):
+        return without_gaps(model.fit(vectors, sample_weight=weights).labels_)
+
+
+@cache
+def _threadpools() -> ThreadpoolController:
+    """Finding the loaded libraries takes longer than a small k-means, so it is done once."""
+    return ThreadpoolController()
+
+
+Merge = tuple[int, int, float]
+"""The group that stays, the group that joins it, and the rise in the sum of squares."""
+
+
+def ward_merges(points: Floats, weights: Floats, within: Ints | None = None) -> list[Merge]:
+    """The merges down to one group; with `within`, down to one for each of its values."""
+    points, weights, n = points.astype(np.float64), weights.astype(np.float64), len(points)
+    squares = row_dots(points, points)
+    costs = (squares[:, None] + squares - 2 * points @ points.T).clip(0)
+    costs *= np.outer(weights, weights) / np.add.outer(weights, weights)
+    if within is not None:
+        costs[within[:, None] != within] = np.inf
+    np.fill_diagonal(costs, np.inf)
+    nearest, merges = costs.argmin(axis=1), []
+    while np.isfinite(cost := (lowest := costs[np.arange(n), nearest]).min()):
+        stays, joins = sorted((row := int(lowest.argmin()), int(nearest[row])))
+        merges.append((stays, joins, float(cost)))
+        # The Lance-Williams update.
+        merged = (weights + weights[stays]) * costs[stays] + (weights + weights[joins]) * costs[
+            joins
+        ]
+        weights[stays] += weights[joins]
+        costs[stays] = costs[:, stays] = (merged - weights * cost) / (weights + weights[stays])
+        costs[joins] = costs[:, joins] = np.inf
+        stale = np.flatnonzero((nearest == stays) | (nearest == joins))
+        nearest[stale] = costs[stale].argmin(axis=1)
+        nearest[stays], nearest[joins] = costs[stays].argmin(), joins
+    return merges
+
+
+def ward_groups(
+    points: Floats, weights: Floats, n_groups: int, within: Ints | None = None, max_iter: int = 20
+) -> Ints:
+    """Cut Ward's tree at `n_groups`, then mend its early mistakes by steps of k-means."""
+    groups: Ints = np.arange(len(points))
+    if n_groups >= len(points):
+        return groups
+    for stays, joins, _ in ward_merges(points, weights, within)[: len(points) - n_groups]:
+        groups[groups == joins] = stays
+    groups = without_gaps(groups)
+    for _ in range(max_iter):
+        means = group_means(groups, points, weights)
+        nearest = (points @ means.T - row_dots(means, means) / 2).argmax(axis=1)
+        if (nearest == groups).all() or len(np.unique(nearest)) < n_groups:
+            break
+        groups = nearest
+    return groups
+
+
+def group_means(groups: Ints, points: Floats, weights: Floats) -> Floats:
+    return group_sums(groups, points, weights) / group_sums(groups, weights)[:, None]
