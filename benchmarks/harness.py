@@ -13,6 +13,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 FOUR_CORPORA = ("twitterchive", "sciconf", "sports", "stocknet")
+SUBJECT_CORPORA = ("congress", "gopdebate", "airline", "policy2016", "tweet89", "banking77")
 _CHILD = """
 import json, runpy, sys
 script, job, arguments, result = sys.argv[1:]

@@ -94,6 +94,27 @@ class BERTopicKMeans(Peer):
         return model.topics_, words
 
 
+class PlainKMeans(Peer):
+    def find_topics(self, texts, embeddings):
+        from sklearn.cluster import KMeans
+
+        model = KMeans(self.nr_topics, n_init=10, random_state=self.random_state)
+        return model.fit_predict(embeddings), [[]] * self.nr_topics
+
+
+class EVoCPeer(Peer):
+    """Asked for the number of topics. Its noise goes to the nearest centre."""
+
+    def find_topics(self, texts, embeddings):
+        from evoc import EVoC
+
+        model = EVoC(approx_n_clusters=self.nr_topics, random_state=self.random_state)
+        topics = model.fit_predict(embeddings)
+        centres = unit_rows(grouping(topics, topics.max() + 1) @ embeddings)
+        nearest = (embeddings @ centres.T).argmax(axis=1)
+        return np.where(topics >= 0, topics, nearest), [[]] * len(centres)
+
+
 class TurftopicGMM(Peer):
     def find_topics(self, texts, embeddings):
         from sklearn.decomposition import PCA

@@ -43,6 +43,14 @@ def read_corpus(folder, name):
     return posts.filter(pl.col("n_labels") == 1) if "n_labels" in posts.columns else posts
 
 
+def labelled_nmi(posts, topics):
+    """NMI on the posts that have a label. Those in no topic count as one more group."""
+    from sklearn.metrics import normalized_mutual_info_score
+
+    labelled = posts.select("label", topic=pl.Series(list(topics))).drop_nulls()
+    return normalized_mutual_info_score(labelled["label"], labelled["topic"])
+
+
 def publish(tables, update_docs, page="comparison-results.md"):
     """Print the tables and, if asked, put each between its markers in the results page."""
     path = DOCS / page

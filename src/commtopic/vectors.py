@@ -27,7 +27,7 @@ class LowRankMatrix:
         dimensions = examples.shape[1]
         rank = min(max(dimensions * MAX_FULL_RANK_ROWS // n_rows, MIN_RANK), dimensions)
         axes = main_axes(examples, rank) if rank < dimensions else None
-        return cls(np.zeros((n_rows, rank), dtype=np.float16), axes)
+        return cls(np.zeros((n_rows, dimensions if axes is None else axes.shape[1]), "f2"), axes)
 
     def __getitem__(self, rows: Ints) -> Floats:
         coordinates = self.coordinates[rows].astype(np.float32)
@@ -50,9 +50,13 @@ class LowRankMatrix:
 
 
 def main_axes(vectors: Floats, n: int, max_rows: int = 10_000) -> Floats:
-    """Dimensions × `n`: the top right singular vectors of an even sample of the rows."""
+    """Dimensions × at most `n`: the principal components of an even sample of the rows."""
+    from sklearn.decomposition import PCA
+
     vectors = vectors[:: len(vectors) // max_rows + 1]
-    return np.linalg.eigh(vectors.T @ vectors)[1][:, : -n - 1 : -1].copy()
+    with np.errstate(invalid="ignore", divide="ignore"):  # Rows that are all alike do not vary.
+        pca = PCA(min(n, *vectors.shape), svd_solver="covariance_eigh").fit(vectors)
+    return pca.components_.T.copy()
 
 
 def k_means(

@@ -74,11 +74,12 @@ class Assigner:
     """Not centred: another collection's texts differ most in what all of this one's share."""
 
     @classmethod
-    def of(cls, subclusters: Subclusters, mean: Floats, prior_words: float = 2000) -> Self:
-        """A subcluster's words are smoothed with `prior_words` from the whole collection's."""
+    def of(cls, subclusters: Subclusters, mean: Floats, smoothing: float = 2) -> Self:
+        """A subcluster's words are smoothed with `smoothing` average subclusters' worth."""
         counts = subclusters.words.counts.astype(np.float64)
         uses = counts.sum(axis=0)
-        expected = np.maximum(uses, 1) * prior_words / max(uses.sum(), 1)
+        prior_words = smoothing * max(uses.sum(), 1) / len(subclusters)
+        expected = smoothing * np.maximum(uses, 1) / len(subclusters)
         word_scores = (sparse.diags_array((uses > 1) / expected) @ counts.T).log1p().tocsr()
         word_scores.eliminate_zeros()
         sums = subclusters.sums.astype(np.float64)

@@ -134,7 +134,7 @@ def assign_texts(
     cutoffs = Cutoffs.of(assigner.match(*evidence(some)))
 
     of_text[sample[~clusters.exemplar]] = -1
-    vectors = LowRankMatrix.zeros(len(texts), unit_rows(seeds.sums))
+    vectors = LowRankMatrix.zeros(len(texts), embeddings(some))
     batches = vector_batches(len(texts))
     totals = np.zeros_like(seed_totals)
     with stage("Assigning", total=len(batches)) as advance:

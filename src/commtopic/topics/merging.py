@@ -1,6 +1,6 @@
 """From subclusters to topics: by the threshold, by hand, or to a given number."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -86,12 +86,14 @@ def group_to_count(
     groups: Groups,
     n_topics: int | None,
     *,
-    min_gain_share: float = 0.7,
+    prior_weights: Sequence[float] = (1, 0.7, 0.5, 0.3),
+    min_gain_share: float = 0.85,
 ) -> Ints:
     """Each subcluster's topic, among `n_topics`, or among as many as there can be.
 
     Groups are merged or split by subject. Where there are crowds, fewer topics may instead follow
-    them, if they then predict held-out words at least `min_gain_share` as well.
+    them, with the first of `prior_weights` at which they predict held-out words at least
+    `min_gain_share` as well.
     """
     n_groups = groups.of_subcluster.max() + 1
     if n_topics is None or n_topics == n_groups:
@@ -101,10 +103,13 @@ def group_to_count(
     by_subject = _by_subject(subclusters, groups.of_subcluster, n_topics)
     if n_topics >= len(crowd_centres):  # Each topic would be a part of a crowd, not a subject.
         return by_subject
-    by_context = _by_context(subclusters, crowd_centres, groups.units, n_topics)
     counts = subclusters.words.counts
-    with_context, without = (held_out_gain(counts, t).sum() for t in (by_context, by_subject))
-    return by_context if with_context > min_gain_share * abs(without) else by_subject
+    min_gain = min_gain_share * abs(held_out_gain(counts, by_subject).sum())
+    for weight in prior_weights:
+        by_context = _by_context(subclusters, crowd_centres, groups.units, n_topics, weight)
+        if held_out_gain(counts, by_context).sum() > min_gain:
+            return by_context
+    return by_subject
 
 
 def _by_subject(
@@ -122,6 +127,7 @@ def _by_context(
     crowd_centres: Floats,
     units: Ints,
     n_topics: int,
+    prior_weight: float,
     context_weight: float = 2.0,
     max_iter: int = 15,
 ) -> Ints:
@@ -142,8 +148,8 @@ def _by_context(
     topics = ward_groups(start, weights, n_topics)
     for _ in range(max_iter):
         lifts = crowd_lifts(group_sums(topics, crowd_sums), group_sums(topics, weights))
-        scores = vectors @ unit_rows(group_sums(topics, sums)).T + log_prior(memberships, lifts)
-        best = scores.argmax(axis=1)
+        cosines = vectors @ unit_rows(group_sums(topics, sums)).T
+        best = (cosines + prior_weight * log_prior(memberships, lifts)).argmax(axis=1)
         if (best == topics).all() or len(np.unique(best)) < n_topics:
             break
         topics = best
