@@ -34,7 +34,7 @@ def check_result(out):
     if saved_kind(Path(out, "model")) == "CommunityTopic":
         model = CommunityTopic.load(Path(out, "model"))
         at_eleven = model.reduce_topics(nr_topics=11).topics_
-        figures["texts"] = len(model._clustering.of_text)
+        figures["texts"] = len(model.fitted_.clustering.of_text)
         figures["nmi"] = normalized_mutual_info_score(posts["label"].rank("dense"), at_eleven)
     return {"checks": figures}
 

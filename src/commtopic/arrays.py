@@ -106,3 +106,9 @@ def vector_batches(n: int) -> list[Ints]:
 def column_blocks(matrix: Floats, max_values: int = 2_000_000, min_width: int = 8) -> list[slice]:
     """Sums of a tall matrix's rows can be made a few columns at a time, in bounded memory."""
     return slices(matrix.shape[1], max(max_values // len(matrix), min_width))
+
+
+def largest_first(groups: Ints, sizes: Ints) -> Ints:
+    """Renumber the groups so that 0 has the most posts. Of equals, the first to occur leads."""
+    _, first = np.unique(groups, return_index=True)
+    return np.argsort(np.lexsort((first, -np.bincount(groups, sizes))))[groups]

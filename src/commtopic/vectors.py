@@ -6,9 +6,10 @@ from functools import cache
 from typing import Self
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 from threadpoolctl import ThreadpoolController
 
-from commtopic.arrays import Floats, Ints, group_sums, row_dots, without_gaps
+from commtopic.arrays import Floats, Ints, group_sums, links, row_dots, without_gaps
 
 # Past this many rows, each keeps fewer dimensions, so that together they take no more memory.
 MAX_FULL_RANK_ROWS = 250_000
@@ -117,12 +118,11 @@ def ward_groups(
     points: Floats, weights: Floats, n_groups: int, within: Ints | None = None, max_iter: int = 20
 ) -> Ints:
     """Cut Ward's tree at `n_groups`, then mend its early mistakes by steps of k-means."""
-    groups: Ints = np.arange(len(points))
-    if n_groups >= len(points):
-        return groups
-    for stays, joins, _ in ward_merges(points, weights, within)[: len(points) - n_groups]:
-        groups[groups == joins] = stays
-    groups = without_gaps(groups)
+    n = len(points)
+    if n_groups >= n:
+        return np.arange(n)
+    stays, joins, _ = np.array(ward_merges(points, weights, within)[: n - n_groups]).T.astype(int)
+    groups = connected_components(links(stays, joins, (n, n)), directed=False)[1].astype(np.int64)
     for _ in range(max_iter):
         means = group_means(groups, points, weights)
         nearest = (points @ means.T - row_dots(means, means) / 2).argmax(axis=1)

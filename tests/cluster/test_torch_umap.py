@@ -28,7 +28,7 @@ def blobs():
 
 @pytest.mark.parametrize("device", DEVICES)
 def test_the_graph_is_umap_learns(device, blobs, monkeypatch):
-    monkeypatch.setattr(torch_umap, "_ROWS_AT_ONCE", 256)
+    monkeypatch.setattr(torch_umap, "BATCH_SIZE", 256)
     vectors, _ = blobs
     neighbours, distances = torch_umap.nearest_neighbours(torch.tensor(vectors).to(device), 15)
     on_cpu = nearest_neighbours(vectors, 15)
@@ -55,7 +55,7 @@ def test_the_layout_is_as_good_as_umap_learns_and_repeats(device, blobs):
 
 def test_nothing_is_read_back_from_the_device_or_made_off_it(monkeypatch):
     """A tensor on the meta device has no values to read, and mixes with no other device's."""
-    monkeypatch.setattr(torch_umap, "_STEPS", 2)
+    monkeypatch.setattr(torch_umap, "N_STEPS", 2)
     vectors, start = torch.empty(100, 8, device="meta"), torch.empty(100, 5, device="meta")
     layout = torch_umap.optimise_layout(*torch_umap.nearest_neighbours(vectors, 15), start, None)
     assert (layout.device.type, layout.shape) == ("meta", (100, 5))

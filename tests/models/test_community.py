@@ -6,10 +6,13 @@ import pytest
 from sklearn.base import clone
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 from sklearn.metrics.pairwise import cosine_similarity
+from sklearn.preprocessing import normalize
 
 from commtopic import CommtopicError, CommunityTopic, read_posts
 from commtopic.datasets import make_tweets
+from commtopic.io.table import as_posts
 from commtopic.pooling.schemes import SCHEMES
+from commtopic.text.corpus import Corpus
 
 
 def planted_vectors(labels, noise, seed=0):
@@ -29,10 +32,24 @@ def test_planted_topics_are_found_with_every_pooling(pooling, synthetic_tweets):
     assert normalized_mutual_info_score(later["label"], model.transform(later)[0]) > 0.8
 
 
+def made_vague(posts):
+    """New texts and their vectors. Most words are common to all subjects, and the rest is noise."""
+    rng, text = np.random.default_rng(0), posts["retweet_of_id"].fillna(posts["id"])
+    texts, first = np.unique(text, return_index=True)
+    labels = posts["label"].to_numpy()[first]
+    words = [
+        [f"{label if rng.random() < 0.2 else 'word'}x{rng.integers(20)}" for _ in range(6)]
+        for label in labels
+    ]
+    of_post = texts.searchsorted(text)
+    vague = posts.assign(text=[" ".join(words[text]) for text in of_post])
+    return vague, planted_vectors(labels, noise=2.5)[of_post]
+
+
 def test_communities_supply_what_a_vague_text_lacks(synthetic_tweets):
-    vague = planted_vectors(synthetic_tweets["label"], noise=2.5)
+    posts, vectors = made_vague(synthetic_tweets)
     alone, pooled = (
-        nmi(synthetic_tweets, CommunityTopic(pooling=p, nr_topics=10).fit(synthetic_tweets, vague))
+        nmi(posts, CommunityTopic(pooling=p, nr_topics=10).fit(posts, vectors))
         for p in ("unpooled", "community")
     )
     assert pooled > alone + 0.1
@@ -45,23 +62,21 @@ def test_the_same_people_in_another_week_can_be_on_another_subject():
         posts["created_at"] = pd.Timestamp("2024-03-05", tz="UTC") + pd.Timedelta(weeks=week)
         posts["label"] += str(week)
         posts[["id", "reply_to_id", "retweet_of_id"]] += str(week)
-    posts = pd.concat(meetings, ignore_index=True)
-    vague = planted_vectors(posts["label"], noise=2.5)
+    posts, vectors = made_vague(pd.concat(meetings, ignore_index=True))
     dated, undated = (
-        nmi(posts, CommunityTopic(nr_topics=4).fit(table, vague))
+        nmi(posts, CommunityTopic(nr_topics=4).fit(table, vectors))
         for table in (posts, posts.drop(columns="created_at"))
     )
     assert dated > undated + 0.05
 
 
-def test_a_word_that_one_community_uses_places_a_strangers_post(synthetic_tweets):
-    jargon = "jargon" + synthetic_tweets["community"].map("abcdefghij".__getitem__)
-    posts = synthetic_tweets.assign(text=jargon + " " + synthetic_tweets["text"])
-    vectors = planted_vectors(posts["label"], noise=2.5)
+def test_a_subjects_jargon_places_a_strangers_post(synthetic_tweets):
+    posts, vectors = made_vague(synthetic_tweets)
     model = CommunityTopic(nr_topics=10).fit(posts, vectors)
-    usual = pd.Series(model.topics_).groupby(jargon).agg(lambda topics: topics.mode()[0])
+    usual = pd.Series(model.topics_).groupby(posts["label"]).agg(lambda topics: topics.mode()[0])
+    jargon = [" ".join(f"{label}x{n}" for n in range(20)) for label in usual.index]
     blank = np.tile(vectors.mean(axis=0), (10, 1))
-    assert (model.transform(usual.index.tolist(), blank)[0] == usual).mean() >= 0.9
+    assert (model.transform(jargon, blank)[0] == usual).mean() >= 0.9
 
 
 def test_shuffled_authors_get_no_weight(synthetic_tweets, fitted_model):
@@ -122,12 +137,42 @@ def test_the_users_own_communities_work_without_retweets(synthetic_tweets):
     assert model.pool_embeddings_.shape == (10, 384)
 
 
+@pytest.mark.parametrize("pooling", ["community", "author", "hashtag", "conversation"])
+def test_a_pools_embedding_is_the_mean_of_the_texts_that_its_id_names(pooling, synthetic_tweets):
+    posts = as_posts(synthetic_tweets).to_pandas()
+    of_text = Corpus(posts).texts.of_post
+    vectors = normalize(np.random.default_rng(0).normal(size=(2000, 8)))[of_text]
+    model = CommunityTopic(pooling=pooling).fit(posts, vectors)
+    communities = posts["author"].map(dict(model.get_retweet_graph().nodes(data="community")))
+    ids = {
+        "community": communities,
+        "author": posts["author"],
+        "hashtag": posts["hashtags"].explode(),
+        "conversation": posts["conversation_id"],
+    }[pooling]
+    assert len(model.pool_embeddings_) >= 5
+    for pool, mean in model.pool_embeddings_.head().iterrows():
+        rows = ids.index[ids == pool]
+        distinct = rows[np.unique(of_text[rows], return_index=True)[1]]
+        assert np.allclose(mean, vectors[distinct].mean(axis=0), atol=1e-3)
+
+
+def test_a_list_of_strings_has_no_pools(synthetic_tweets):
+    assert CommunityTopic().fit(synthetic_tweets["text"][:300].tolist()).pool_embeddings_.empty
+
+
 def test_the_threshold_acts_alone_and_can_go_back_up(fitted_model, synthetic_tweets):
     at_first, counts = fitted_model.topics_, []
     for threshold in (None, 0.5, 0.02, 0.5):
         fitted_model.merge_similar_topics(threshold)
         counts.append(max(fitted_model.topics_) + 1)
-        assert np.triu(cosine_similarity(fitted_model.c_tf_idf_), 1).max() <= (threshold or 1)
+        if threshold is None:
+            clusters, cosines = (
+                np.array(fitted_model.topics_),
+                cosine_similarity(fitted_model.c_tf_idf_),
+            )
+        for _, parts in pd.Series(clusters)[clusters >= 0].groupby(pd.Series(fitted_model.topics_)):
+            assert cosines[np.ix_(parts.unique(), parts.unique())].min() > (threshold or 0.99)
         assert fitted_model.transform(synthetic_tweets)[0] == fitted_model.topics_
     assert counts[0] > counts[1] > counts[2]
     assert fitted_model.topics_ == at_first

@@ -79,8 +79,8 @@ def test_a_sampled_fit_assigns_and_counts_every_post(
     assert normalized_mutual_info_score(synthetic_tweets["label"], model.topics_) > 0.9
     assert min(model.topics_) == 0
     every_word = Corpus(synthetic_tweets).word_counts({"en": 1}).counts.sum()
-    assert model._clustering.words.counts.sum() == every_word
-    assert model._clustering.vectors.coordinates.shape[1] == 48
+    assert model.fitted_.clustering.words.counts.sum() == every_word
+    assert model.fitted_.clustering.vectors.coordinates.shape[1] == 48
 
     model.save(tmp_path / "model")
     loaded, later = CommunityTopic.load(tmp_path / "model"), make_tweets(300, seed=1)

@@ -2,6 +2,7 @@ import json
 import pickle
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,7 @@ def everything(model, new):
     if isinstance(model, CommunityTopic):
         model.merge_similar_topics(0.05)
         seen += [model.topics_, model.get_representative_tweets(n=10).to_dict()]
-        seen += [model.get_most_relevant_documents(0), model.pool_embeddings_]
+        seen += [model.get_most_relevant_documents(0), model.pool_embeddings_.to_dict()]
     return seen
 
 
@@ -62,10 +63,11 @@ def test_a_model_of_format_1_can_be_saved_again(tmp_path):
 def test_a_saved_model_holds_neither_the_collection_nor_its_columns(synthetic_tweets, tmp_path):
     CommunityTopic().fit(synthetic_tweets.assign(email="hidden@example.org")).save(tmp_path)
     assert {path.suffix for path in tmp_path.iterdir()} == {".json", ".parquet", ".safetensors"}
-    words, table = sorted(map(pd.read_parquet, tmp_path.glob("*.parquet")), key=np.size)
-    assert table["Text"].count() <= 20 * table["cluster"].nunique() < 500
+    pools, table = sorted(map(pd.read_parquet, tmp_path.glob("*.parquet")), key=np.size)
+    assert table["Text"].count() <= 20 * table["cluster"].nunique() + table["subcluster"].nunique()
+    assert table["Text"].count() < 500
     others = b"".join(p.read_bytes() for p in tmp_path.iterdir() if p.suffix != ".parquet")
-    assert b"example.org" not in others + (table.to_csv() + words.to_csv()).encode()
+    assert b"example.org" not in others + (table.to_csv() + pools.to_csv()).encode()
     assert synthetic_tweets["author"][0].encode() not in others
     loaded = CommunityTopic.load(tmp_path)
     with pytest.raises(CommtopicError, match="keeps no posts"):
@@ -87,9 +89,33 @@ def test_any_encoder_but_ours_must_be_passed_in(synthetic_tweets, tmp_path):
     assert loaded.transform(new)[0] == model.transform(new)[0]
 
 
+def test_another_encoder_of_the_same_width_is_refused(synthetic_tweets, tmp_path):
+    class OtherEncoder:
+        def encode(self, texts):
+            return np.array([[text.count(c) for c in " zyxwvkjqESTAIOTWC"] for text in texts]) + 0.1
+
+    CommunityTopic(embedding_model=LetterEncoder()).fit(synthetic_tweets).save(tmp_path)
+    with pytest.raises(CommtopicError, match="another encoder"):
+        CommunityTopic.load(tmp_path, embedding_model=OtherEncoder()).transform(["A new text"])
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_earlier_model_can_do_all_that_a_new_one_can(version, caplog):
+    model = CommunityTopic.load(Path(__file__).parent / f"format_{version}" / "CommunityTopic")
+    topics = model.topics_
+    assert model.probabilities_.shape == (len(topics),)
+    assert len(model.pool_embeddings_) > 1
+    assert max(model.reduce_topics(nr_topics=2).topics_) == 1
+    assert model.reduce_topics(nr_topics=None).topics_ == topics
+    assert model.transform(["zxqv wkrtp jjhgf bnmqw"])[0] == [-1]
+    model.update(make_tweets(100, seed=5, n_topics=3))
+    assert "counts twice" in caplog.text
+    assert model.topics_[: len(topics)] == topics
+
+
 def test_a_saved_file_cannot_choose_the_encoder(fitted_model, tmp_path):
-    fitted = {name: getattr(fitted_model, name) for name in ("_topics", *fitted_model._SAVED)}
-    state = {"settings": {"embedding_model": "x/y"}, "fitted": fitted | {"_default_model": "x/y"}}
+    fit = replace(fitted_model.fitted_, default_encoder="x/y")
+    state = {"settings": {"embedding_model": "x/y"}, "fitted": fit}
     storage.write_model(tmp_path, "CommunityTopic", state)
     with pytest.raises(CommtopicError, match="your own embeddings or encoder"):
         CommunityTopic.load(tmp_path).transform(["A brand new text"])

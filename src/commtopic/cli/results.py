@@ -16,7 +16,6 @@ from commtopic.progress import log, printable
 from commtopic.report.brief import brief_of
 from commtopic.report.page import topic_page
 from commtopic.report.spreadsheet import write_csv
-from commtopic.report.view import view_of
 
 _TOPICS_SHOWN = 20
 
@@ -29,7 +28,7 @@ def write_fit(model: TopicModel, posts: pl.DataFrame, folder: Path, by_topic: bo
 
 
 def write_report(model: TopicModel, folder: Path, title: str, time_zone: str) -> None:
-    contents = view_of(model).contents(title, time_zone)
+    contents = model.get_view().contents(title, time_zone)
     write_document(folder / "report.html", "topic report", topic_page(contents))
     write_document(folder / "brief.md", "brief", brief_of(contents))
 

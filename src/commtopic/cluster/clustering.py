@@ -1,12 +1,15 @@
 """Everything that `fit` settles. Topics are made from it, and a subcluster never changes."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
 from commtopic.arrays import (
+    Bools,
     Floats,
     Ints,
     averaging,
@@ -19,16 +22,14 @@ from commtopic.arrays import (
     vector_batches,
 )
 from commtopic.cluster.assignment import Assigner, Cutoffs, cosines_to_own
-from commtopic.cluster.density import Clusters
 from commtopic.cluster.features import CentredEmbeddings
-from commtopic.cluster.subclusters import Subclusters
+from commtopic.cluster.subclusters import SampleClusters, Subclusters
 from commtopic.context.crowds import Crowds, Cues
 from commtopic.execution.executor import Executor
 from commtopic.progress import stage
 from commtopic.text.corpus import Corpus
 from commtopic.text.distinct import KnownTexts
 from commtopic.text.words import WordCounts, count_known_words
-from commtopic.topics.representatives import Quotes, rank_quotes
 from commtopic.vectors import LowRankMatrix
 
 # `update` looks for new subjects among texts that fit worse than this share of the first ones did.
@@ -75,6 +76,32 @@ class Clustering:
     def assigner(self) -> Assigner:
         return Assigner.of(self.subclusters, self.mean)
 
+    def described_by(self, words: WordCounts, of_text: Ints) -> Self:
+        """With the user's own count of the words of texts that are in these subclusters."""
+        return replace(self, custom_words=words.summed(of_text, len(self.subclusters)))
+
+    def place(
+        self, corpus: Corpus, embed: Callable[[Ints], Callable[[Ints], Floats]], text_only: bool
+    ) -> Iterator[tuple[Floats, Ints]]:
+        """Batches of posts' unit vectors and subclusters. A known text keeps its own.
+
+        `embed` takes the rows that are new, and gives their embeddings by position among them.
+        """
+        keys = corpus.cleaned["key"]
+        known = np.full(len(keys), -1) if text_only else self.known.find(keys)
+        is_new = (known < 0) & (keys != "").to_numpy()
+        embeddings, position = embed(np.flatnonzero(is_new)), numbered(is_new)
+        for rows in vector_batches(len(keys)):
+            texts, new = known[rows], is_new[rows]
+            vectors = np.zeros((len(rows), len(self.mean)), dtype=np.float32)
+            vectors[texts >= 0] = self.vectors[texts[texts >= 0]]
+            subclusters = look_up(self.of_text, texts)
+            if new.any():
+                centred = embeddings(position[rows[new]]) - self.mean
+                vectors[new] = unit_rows(centred)
+                subclusters[new] = self.assign(corpus, rows[new], centred, text_only)
+            yield vectors, subclusters
+
     def assign(self, corpus: Corpus, rows: Ints, centred: Floats, text_only: bool = False) -> Ints:
         """The subclusters of these rows of new posts. `text_only` ignores who posted them."""
         texts = corpus.cleaned["clean"].gather(rows)
@@ -85,25 +112,30 @@ class Clustering:
         return self.cutoffs.apply(matches)
 
 
+class Members(NamedTuple):
+    """The texts that representatives are chosen from."""
+
+    texts: Ints
+    clusters: Ints
+    closeness: Floats
+    exemplar: Bools
+    subclusters: Ints
+
+
 def assign_texts(
     corpus: Corpus,
     embeddings: CentredEmbeddings,
     words: WordCounts,
     crowds: Crowds,
     cues: Cues,
-    sample: Ints,
-    clusters: Clusters,
-    of_sample: Ints,
-    smoothed: Floats,
+    clusters: SampleClusters,
     executor: Executor,
-) -> tuple[Clustering, Quotes]:
-    """Place every text by the rule that new posts will get, then sum up and quote the result.
+) -> tuple[Clustering, Members]:
+    """Place every text by the rule that new posts will get, and sum up each subcluster.
 
-    Args:
-        clusters: The sample's clusters, with no noise left. Their exemplars stay in them.
-        of_sample: The sample's subclusters, from which the rule is made.
-        smoothed: The sample's vectors after `smooth_over_neighbours`.
+    The rule is made from the sample's subclusters. Exemplars stay where they are.
     """
+    sample, of_sample = clusters.texts, clusters.subcluster
     texts, n_subclusters = corpus.texts, of_sample.max() + 1
     weights, of_text = np.sqrt(texts.copies), np.full(len(texts), -1)
     of_text[sample] = of_sample
@@ -124,8 +156,8 @@ def assign_texts(
         return Subclusters(cluster, total_weights[:, 0], sums, smoothed, crowd_sums, counted)
 
     cluster = np.zeros(n_subclusters, dtype=np.int64)
-    cluster[of_sample] = clusters.of_text
-    smoothed = averaging(grouping(of_sample, n_subclusters, weights[sample])) @ smoothed
+    cluster[of_sample] = clusters.cluster
+    smoothed = averaging(grouping(of_sample, n_subclusters, weights[sample])) @ clusters.smoothed
     parts = [sample[batch] for batch in vector_batches(len(sample))]
     seed_totals = np.sum([summed(part, embeddings(part)) for part in parts], axis=0)
     seeds = with_totals(seed_totals)
@@ -165,10 +197,10 @@ def assign_texts(
         cutoffs=cutoffs,
         poor_fit=float(np.quantile(closeness, POOR_FIT_SHARE)),
     )
-    quotes = rank_quotes(
-        corpus, sample, cluster_of_text[sample], closeness, clusters.exemplar, of_text[sample]
+    members = Members(
+        sample, cluster_of_text[sample], closeness, clusters.exemplar, of_text[sample]
     )
-    return clustering, quotes
+    return clustering, members
 
 
 def _assign_batch(assigner: Assigner, cutoffs: Cutoffs, batch: Evidence) -> tuple[Ints, Floats]:

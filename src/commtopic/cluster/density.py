@@ -35,8 +35,8 @@ def min_size_in_sample(wanted: int | None, n_texts: int, n_sampled: int) -> int:
     if wanted:
         return max(round(wanted * share), 2)
     # A tiny share of millions would break the sample into more clusters than anyone could read.
-    fewest = min(default_min_size(n_sampled), MIN_SIZE_IN_A_SAMPLE)
-    return max(round(default_min_size(n_texts) * share), fewest)
+    min_size = min(default_min_size(n_sampled), MIN_SIZE_IN_A_SAMPLE)
+    return max(round(default_min_size(n_texts) * share), min_size)
 
 
 def find_clusters(

@@ -6,11 +6,11 @@ import numpy as np
 from commtopic.arrays import Floats, Ints, grouping, links, slices, unit_rows
 from commtopic.progress import stage
 
-_TEXTS_IN_A_CELL = 256
-_CELLS_SEARCHED = 16
-_K_MEANS_ROUNDS = 3
+CELL_SIZE = 256
+N_CELLS_SEARCHED = 16
+N_K_MEANS_STEPS = 3
 # A tile of similarities stays in the processor's cache while it is searched.
-_TILE = 1024
+TILE_SIZE = 1024
 
 
 def nearest_neighbours(vectors: Floats, k: int) -> tuple[Ints, Floats]:
@@ -23,15 +23,15 @@ def nearest_neighbours(vectors: Floats, k: int) -> tuple[Ints, Floats]:
     nearby = _nearby_cells(vectors)
     shape = nearby.max() + 1, len(vectors)
     members = grouping(nearby[:, 0], shape[0])
-    searchers = links(nearby.ravel(), np.arange(nearby.size) // nearby.shape[1], shape)
+    queries_of_cell = links(nearby.ravel(), np.arange(nearby.size) // nearby.shape[1], shape)
     with stage("Finding neighbours", total=shape[0]) as advance:
-        for inside, asking in zip(
+        for inside, queries in zip(
             np.split(members.indices, members.indptr[1:-1]),
-            np.split(searchers.indices, searchers.indptr[1:-1]),
+            np.split(queries_of_cell.indices, queries_of_cell.indptr[1:-1]),
             strict=True,
         ):
             candidates = vectors[inside].T
-            for rows in (asking[part] for part in slices(len(asking), _TILE)):
+            for rows in (queries[part] for part in slices(len(queries), TILE_SIZE)):
                 _keep_nearest(vectors[rows] @ candidates, rows, inside, neighbours, cosines)
             advance(1)
     return neighbours, np.maximum(1 - cosines, 0)
@@ -39,11 +39,11 @@ def nearest_neighbours(vectors: Floats, k: int) -> tuple[Ints, Floats]:
 
 def _nearby_cells(vectors: Floats) -> Ints:
     """Divide the space into cells by k-means, and list those nearest each vector, its own first."""
-    centres = vectors[::_TEXTS_IN_A_CELL]
-    for _ in range(_K_MEANS_ROUNDS):
+    centres = vectors[::CELL_SIZE]
+    for _ in range(N_K_MEANS_STEPS):
         cells = _nearest_cells(vectors[::4], centres, 1)[:, 0]
         centres = unit_rows(grouping(cells, len(centres)) @ vectors[::4])[np.unique(cells)]
-    return _nearest_cells(vectors, centres, min(_CELLS_SEARCHED, len(centres)))
+    return _nearest_cells(vectors, centres, min(N_CELLS_SEARCHED, len(centres)))
 
 
 def _nearest_cells(vectors: Floats, centres: Floats, k: int) -> Ints:
@@ -52,7 +52,7 @@ def _nearest_cells(vectors: Floats, centres: Floats, k: int) -> Ints:
     texts = np.arange(len(vectors))
     # Numbered below zero, so that no cell is taken for the text itself.
     numbers = -1 - np.arange(len(centres))
-    for part in slices(len(vectors), _TILE):
+    for part in slices(len(vectors), TILE_SIZE):
         _keep_nearest(vectors[part] @ centres.T, texts[part], numbers, cells, cosines)
     return -1 - cells
 

@@ -11,8 +11,8 @@ from commtopic.text.corpus import Corpus
 
 SAMPLE_SIZE = 100_000
 # A community with this many texts gets as many places, which is enough for a topic of its own.
-_QUOTA = 150
-_MOST_FOR_QUOTAS = 0.25
+QUOTA = 150
+MAX_QUOTA_SHARE = 0.25
 
 
 def choose_sample(corpus: Corpus, communities: pl.DataFrame, size: int, seed: int) -> Ints:
@@ -22,13 +22,22 @@ def choose_sample(corpus: Corpus, communities: pl.DataFrame, size: int, seed: in
         return np.arange(len(texts))
     log.info(f"Finding topics on a sample of {size:,} texts; the others are then assigned")
     # As in a topic's centre, a text weighs the root of its copies.
-    lucky = drawn_by_lot(np.sqrt(texts.copies), seed)
-    community = community_of(corpus.cleaned["writer"].gather(texts.rows), communities)[lucky]
-    large = np.flatnonzero(group_sizes(community) >= _QUOTA)
-    quota = min(_QUOTA, _MOST_FOR_QUOTAS * size // max(len(large), 1))
+    drawn = drawn_by_lot(np.sqrt(texts.copies), seed)
+    community = community_of(corpus.cleaned["writer"].gather(texts.rows), communities)[drawn]
+    large = np.flatnonzero(group_sizes(community) >= QUOTA)
+    quota = min(QUOTA, MAX_QUOTA_SHARE * size // max(len(large), 1))
     turn = pl.DataFrame({"community": community}).select(pl.int_range(pl.len()).over("community"))
     reserved = np.isin(community, large) & (turn.to_series().to_numpy() < quota)
-    return np.sort(lucky[np.argsort(~reserved, kind="stable")[:size]])
+    return np.sort(drawn[np.argsort(~reserved, kind="stable")[:size]])
+
+
+def warn_if_no_structure(counts: sparse.csr_array, seed: int) -> None:
+    """UMAP and HDBSCAN find clusters in noise too."""
+    if not has_structure(counts, seed):
+        log.warning(
+            "Found no real structure: these posts share no more words than by chance, so their "
+            "topics may mean nothing; add posts, or check that the right column is the text"
+        )
 
 
 def has_structure(

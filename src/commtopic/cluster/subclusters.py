@@ -5,8 +5,21 @@ from typing import Self
 
 import numpy as np
 
-from commtopic.arrays import Floats, Ints, group_sums, unit_rows, vector_batches, without_gaps
+from commtopic.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    group_sums,
+    unit_rows,
+    vector_batches,
+    without_gaps,
+)
+from commtopic.cluster.density import Clusters
+from commtopic.cluster.features import smooth_over_neighbours
+from commtopic.cluster.reduction import KnnGraph
+from commtopic.context.crowds import Crowds
 from commtopic.context.prior import crowd_lifts, log_prior
+from commtopic.progress import stage
 from commtopic.text.words import WordCounts
 from commtopic.vectors import k_means, main_axes
 
@@ -39,6 +52,35 @@ class Subclusters:
         names = [f.name for f in fields(self) if f.name != "words"]
         arrays = {n: np.concatenate([getattr(self, n), getattr(later, n)]) for n in names}
         return type(self)(**arrays, words=self.words.stacked(later.words))
+
+
+@dataclass(frozen=True)
+class SampleClusters:
+    """A row for each text of the sample."""
+
+    texts: Ints
+    cluster: Ints
+    subcluster: Ints
+    exemplar: Bools
+    smoothed: Floats
+
+
+def find_subclusters(
+    sample: Ints,
+    vectors: Floats,
+    graph: KnnGraph,
+    clusters: Clusters,
+    crowds: Crowds,
+    min_count: int,
+    seed: int,
+) -> SampleClusters:
+    """Give the noise to the clusters, and split them into at least `min_count` subclusters."""
+    with stage("Splitting clusters"):
+        smoothed = smooth_over_neighbours(vectors, graph)
+        memberships = crowds.memberships[sample].astype(np.float32)
+        cluster = assign_noise(clusters.of_text, smoothed, memberships)
+        subcluster = split_clusters(cluster, smoothed, memberships, crowds.centres, min_count, seed)
+    return SampleClusters(sample, cluster, subcluster, clusters.exemplar, smoothed)
 
 
 def assign_noise(clusters: Ints, smoothed: Floats, memberships: Floats) -> Ints:

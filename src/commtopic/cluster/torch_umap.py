@@ -11,14 +11,14 @@ from torch import Generator, Tensor
 from commtopic.arrays import slices
 from commtopic.embedding.shrinking import in_batches_that_fit
 
-_ROWS_AT_ONCE = 4096
-_BISECTIONS = 32
-_STEPS = 600
-_REPELLED = 5
-_LONGEST_MOVE = 4.0
+BATCH_SIZE = 4096
+N_BISECTIONS = 32
+N_STEPS = 600
+N_NEGATIVE_SAMPLES = 5
+MAX_GRADIENT = 4.0
 # Closeness in the layout is 1 / (1 + A d^2B). These are UMAP's A and B for a min_dist of 0.
 _A, _B = 1.933, 0.790
-_PLACES_FOR_A_FULL_EDGE = 1024
+SLOTS_PER_EDGE = 1024
 
 
 def optimise_layout(
@@ -40,9 +40,7 @@ def nearest_neighbours(vectors: Tensor, k: int) -> tuple[Tensor, Tensor]:
             found.append(cosines.topk(k))
         return found
 
-    cosines, neighbours = map(
-        torch.cat, zip(*in_batches_that_fit(search, _ROWS_AT_ONCE), strict=True)
-    )
+    cosines, neighbours = map(torch.cat, zip(*in_batches_that_fit(search, BATCH_SIZE), strict=True))
     return neighbours, (1 - cosines).clamp(min=0)
 
 
@@ -51,7 +49,7 @@ def _memberships(distances: Tensor) -> Tensor:
     beyond = distances - distances[:, :1]
     wanted = log2(distances.shape[1] + 1)
     low, high = torch.zeros_like(beyond[:, :1]), torch.full_like(beyond[:, :1], 2)
-    for _ in range(_BISECTIONS):
+    for _ in range(N_BISECTIONS):
         scale = (low + high) / 2
         too_wide = (-beyond / scale).exp().sum(dim=1, keepdim=True) > wanted
         low, high = low.where(too_wide, scale), scale.where(too_wide, high)
@@ -72,15 +70,15 @@ def _symmetric(neighbours: Tensor, memberships: Tensor) -> tuple[Tensor, Tensor,
 def _descend(
     start: Tensor, heads: Tensor, tails: Tensor, weights: Tensor, rng: Generator | None
 ) -> Tensor:
-    """At each step every point moves towards one neighbour, drawn by weight, and from strangers."""
+    """At each step every point moves towards one neighbour, and away from random points."""
     n, device = len(start), start.device
     # Whole numbers, since a GPU's running sum of floats differs from run to run.
-    places = (weights * _PLACES_FOR_A_FULL_EDGE).long() + 1
-    ends = places.cumsum(0)
+    slots = (weights * SLOTS_PER_EDGE).long() + 1
+    ends = slots.cumsum(0)
     last = ends[torch.searchsorted(heads, torch.arange(n, device=device), right=True) - 1]
     spans = last.diff(prepend=last.new_zeros(1))
     points = 10 * (start - start.min()) / (start.max() - start.min())
-    for step in range(_STEPS):
+    for step in range(N_STEPS):
         drawn = (
             last
             - 1
@@ -88,21 +86,22 @@ def _descend(
         )
         near = points - points[tails[torch.searchsorted(ends, drawn, right=True)]]
         far = (
-            points[:, None] - points[torch.randint(n, (n, _REPELLED), device=device, generator=rng)]
+            points[:, None]
+            - points[torch.randint(n, (n, N_NEGATIVE_SAMPLES), device=device, generator=rng)]
         )
         # Both ends of an edge draw it, which is why a pull counts twice in UMAP.
         move = 2 * _pull(near) + _push(far).sum(dim=1)
-        points = points + move * (1 - step / _STEPS) / 2
+        points = points + move * (1 - step / N_STEPS) / 2
     return points
 
 
 def _pull(gaps: Tensor) -> Tensor:
     squares = gaps.square().sum(dim=-1, keepdim=True).clamp(min=1e-12)
     force = -2 * _A * _B * squares ** (_B - 1) / (1 + _A * squares**_B)
-    return (force * gaps).clamp(-_LONGEST_MOVE, _LONGEST_MOVE)
+    return (force * gaps).clamp(-MAX_GRADIENT, MAX_GRADIENT)
 
 
 def _push(gaps: Tensor) -> Tensor:
     squares = gaps.square().sum(dim=-1, keepdim=True)
     force = 2 * _B / ((0.001 + squares) * (1 + _A * squares**_B))
-    return (force * gaps).clamp(-_LONGEST_MOVE, _LONGEST_MOVE)
+    return (force * gaps).clamp(-MAX_GRADIENT, MAX_GRADIENT)

@@ -6,14 +6,13 @@ import numpy as np
 
 from commtopic.arrays import Floats, Ints, group_sums, look_up, numbered, unit_rows, without_gaps
 from commtopic.cluster.assignment import cosines_to_own, nearest_centres
-from commtopic.cluster.clustering import Clustering
+from commtopic.cluster.clustering import Clustering, Members
 from commtopic.cluster.density import Clusters, default_min_size, find_clusters
 from commtopic.cluster.reduction import knn_graph, reduce_dimensions
 from commtopic.cluster.sample import SAMPLE_SIZE
 from commtopic.cluster.subclusters import Subclusters
 from commtopic.text.corpus import Corpus
 from commtopic.text.words import WordCounts
-from commtopic.topics.representatives import Quotes, rank_quotes
 
 # The fringe of an old subject also fits poorly and also clusters, but its centre stays this close.
 SAME_SUBJECT = 0.5
@@ -30,8 +29,8 @@ def extend(
     min_size: int | None,
     device: str | None,
     seed: int,
-) -> tuple[Clustering, Quotes]:
-    """The clustering with a corpus's posts added, and the quotes of the clusters that are new.
+) -> tuple[Clustering, Members | None]:
+    """The clustering with a corpus's posts added, and the members of any new clusters.
 
     Each new cluster is one subcluster, and is in no crowd.
     """
@@ -58,7 +57,7 @@ def extend(
         known=old.known.joined(old.known.of(corpus.cleaned["key"], text_of_post)),
     )
     if not (n_new := len(sums)):
-        return extended, Quotes.none()
+        return extended, None
 
     first_cluster = old.subclusters.cluster.max() + 1
     added = Subclusters(
@@ -75,8 +74,7 @@ def extend(
         extended = replace(extended, custom_words=described)
     closeness = cosines_to_own(centred, new.of_text, sums)
     clusters = look_up(added.cluster, new.of_text)
-    quotes = rank_quotes(corpus, np.arange(len(texts)), clusters, closeness, new.exemplar, of_text)
-    return extended, quotes.shifted(len(old.text_of_post))
+    return extended, Members(np.arange(len(texts)), clusters, closeness, new.exemplar, of_text)
 
 
 def _new_subjects(

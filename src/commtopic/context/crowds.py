@@ -28,6 +28,7 @@ from commtopic.arrays import (
 )
 from commtopic.context.neighbourhoods import (
     Neighbourhoods,
+    Pools,
     pool_neighbourhoods,
     social_neighbourhoods,
     weeks_of,
@@ -161,6 +162,8 @@ def _replace_by_contexts(
 
 @dataclass(frozen=True)
 class Cues:
+    """What gives a new post its crowds: its writer that week, its writer, or its hashtags."""
+
     by_hashtag: bool
     """Whether a post's cues are its hashtags. Otherwise its one cue is its writer."""
     known: Ints
@@ -219,26 +222,24 @@ def _pairs(names: pl.Series, rows: Ints) -> tuple[Ints, Ints]:
 
 def pooled_crowds(
     corpus: Corpus,
-    scheme: str,
-    pools: sparse.csr_array,
-    communities: pl.DataFrame,
+    pools: Pools,
     embeddings: Callable[[Ints], Floats],
     sample: Ints,
     counts: sparse.csr_array,
     seed: int,
 ) -> Crowds:
     """The crowds that the scheme's pools make. The log says why, where there are none."""
-    texts = corpus.texts
+    texts, scheme = corpus.texts, pools.scheme
     if scheme == "unpooled":
         return Crowds.none(len(texts))
-    if reason := _why_nothing_is_pooled(corpus, scheme, pools, communities):
+    if reason := _why_nothing_is_pooled(corpus, pools):
         log.warning(f"{reason}, so topics come from the text alone")
         return Crowds.none(len(texts))
     with stage("Pooling"):
         if scheme == "community":
-            neighbourhoods = social_neighbourhoods(corpus, communities)
+            neighbourhoods = social_neighbourhoods(corpus, pools.communities)
         else:
-            neighbourhoods = pool_neighbourhoods(corpus, pools)
+            neighbourhoods = pool_neighbourhoods(corpus, pools.matrix)
         weights = np.sqrt(texts.copies[sample])
         crowds = find_crowds(neighbourhoods, embeddings, sample, counts[sample], weights, seed)
     if len(crowds.centres):
@@ -249,13 +250,13 @@ def pooled_crowds(
     return crowds
 
 
-def _why_nothing_is_pooled(
-    corpus: Corpus, scheme: str, pools: sparse.csr_array, communities: pl.DataFrame
-) -> str | None:
-    if scheme != "community":
-        return f"No posts share a pool by {scheme}" if pools.nnz == pools.shape[0] else None
+def _why_nothing_is_pooled(corpus: Corpus, pools: Pools) -> str | None:
+    if pools.scheme != "community":
+        all_alone = pools.matrix.nnz == pools.matrix.shape[0]
+        return f"No posts share a pool by {pools.scheme}" if all_alone else None
     if corpus.posts["author"].is_null().all():
         return "The posts have no authors"
-    if corpus.posts["retweet_of_author"].is_null().all():
-        return "The posts have no retweets" if communities["community"].is_unique().all() else None
+    all_alone = pools.communities["community"].is_unique().all()
+    if all_alone and corpus.posts["retweet_of_author"].is_null().all():
+        return "The posts have no retweets"
     return None

@@ -10,13 +10,44 @@ from scipy import sparse
 
 from commtopic.arrays import Floats, Ints, averaging, grouping, links
 from commtopic.io.schema import OWN_ID
-from commtopic.pooling.communities import community_of, positions, undirected, users_of
+from commtopic.pooling.communities import (
+    Partition,
+    communities_of,
+    community_of,
+    positions,
+    undirected,
+    users_of,
+)
 from commtopic.pooling.schemes import pool_posts
 from commtopic.text.corpus import Corpus
 
 # A pool counts as if it also held this many average texts, so a small one says little.
 PRIOR_TEXTS = 3
 PRIOR_NEIGHBOURS = 0.5
+
+
+@dataclass(frozen=True)
+class Pools:
+    """Who and what a corpus's posts go with, under one pooling scheme."""
+
+    scheme: str
+    matrix: sparse.csr_array
+    """Pools × posts."""
+    communities: pl.DataFrame
+    """Found under every scheme, since the sample and the report use them."""
+    threads: sparse.csr_array
+    """Threads × texts."""
+
+
+def find_pools(corpus: Corpus, scheme: str, given: Partition | None, seed: int) -> Pools:
+    """`given` is the user's own communities, if any."""
+    communities, is_social = communities_of(corpus.posts, given, seed), scheme == "community"
+    matrix = pool_posts(
+        corpus.posts, scheme, seed=seed, communities=communities if is_social else None
+    )
+    if is_social and corpus.posts["reply_to_id"].is_not_null().any():
+        return Pools(scheme, matrix, communities, self_reply_threads(corpus))
+    return Pools(scheme, matrix, communities, sparse.csr_array((0, len(corpus.texts)), dtype="f4"))
 
 
 @dataclass(frozen=True)
@@ -121,8 +152,6 @@ def _pairs(owners: Ints, weeks: Ints) -> tuple[Ints, Ints]:
 def self_reply_threads(corpus: Corpus) -> sparse.csr_array:
     """Threads × texts: the threads of an author's replies to themselves."""
     posts = corpus.posts.select(OWN_ID, "author", "reply_to_id", "reply_to_author")
-    if posts["reply_to_id"].is_null().all():
-        return sparse.csr_array((0, len(corpus.texts)), dtype=np.float32)
     answered = pl.col("id").is_in(posts["reply_to_id"].drop_nulls().implode())
     parents = posts.filter(answered)
     replied_to = pl.col("reply_to_id").replace_strict(

@@ -1,96 +1,133 @@
 """The contract that every topic model meets. Evaluation and reports use nothing else."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from os import PathLike
-from typing import Any, ClassVar, Self
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
+import numpy as np
 import pandas as pd
 import polars as pl
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_is_fitted
 
-from commtopic.arrays import Floats, Ints
+from commtopic.arrays import Floats
 from commtopic.errors import CommtopicError, require_choice, require_count, require_one_each
+from commtopic.execution.fork import require_polars_threads
 from commtopic.io.table import Tweets
-from commtopic.models.showing import Showing
 from commtopic.paths import user_path
-from commtopic.persistence import format as saving
 from commtopic.persistence.documents import write_document
-from commtopic.persistence.storage import read_unchanged
+from commtopic.persistence.format import (
+    MAX_REPRESENTATIVES,
+    SETTINGS_ON_LOADING,
+    load_model,
+    save_model,
+)
 from commtopic.pooling.communities import Partition, communities_of
 from commtopic.progress import log
+from commtopic.report import figures
+from commtopic.report.brief import brief_of
 from commtopic.report.gexf import gexf_of
+from commtopic.report.page import topic_page
+from commtopic.report.quoting import quote_rows
+from commtopic.report.view import View
 from commtopic.text.corpus import Corpus, as_corpus
-from commtopic.text.distinct import KnownTexts
 from commtopic.text.words import WordCounts
 from commtopic.topics.ctfidf import TopicWords
+from commtopic.topics.fitted import Fit
 from commtopic.topics.table import Topics
 from commtopic.topics.trends import periods, topics_by_group
 from commtopic.topics.voices import Voices
 
-_DEFAULT_BINS = 20
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+FitType = TypeVar("FitType", bound=Fit)
+TopicList = Iterable[int] | None
+
+DEFAULT_TITLE = "What these posts are about"
+DEFAULT_BINS = 20
 
 
 class NotFitted(CommtopicError, NotFittedError):
     """A model was asked for topics before `fit`."""
 
 
-class TopicModel(Showing, BaseEstimator, ABC):
-    """A model's `fit` ends in `_set_topics`; the ways to look at topics are written here, once.
+class TopicModel(BaseEstimator, ABC, Generic[FitType]):
+    """A model's `fit` sets `fitted_`. The ways to look at its topics are written here, once.
 
     Where a method takes `docs`, they are the posts given to `fit`. Only a loaded model needs them.
     """
 
-    topics_: list[int]
-    """A topic for each post given to `fit`, in their order; -1 is none."""
-    communities: Partition | None
-    language: str | Sequence[str] | None
-    random_state: int
-
     uses_embeddings: ClassVar[bool] = False
     """Whether `fit` and `get_topic_vectors` take the posts' embeddings as their second argument."""
+    fitted_: FitType
 
-    _SAVED: ClassVar[tuple[str, ...]]
-    """The fitted attributes that `save` keeps, besides the topics."""
-    _corpus: Corpus | None = None
-    _partition: pl.DataFrame | None = None
-    """The communities of `_corpus`, if `fit` has found them."""
+    # For a model that has no such settings.
+    communities: Partition | None = None
+    language: str | Sequence[str] | None = None
+    random_state: int = 0
 
     def check_settings(self) -> None:
         """Raise the error that `fit` would for a wrong setting, before any slow work."""
 
     @abstractmethod
     def fit(self, tweets: Tweets | Corpus) -> Self:
-        """Find the topics of these posts."""
+        """Find the topics of `tweets`, and return the model."""
 
     @abstractmethod
     def transform(self, tweets: Tweets | Corpus) -> tuple[list[int], Floats]:
-        """Each post's topic, and its probability. No post's result depends on the others."""
+        """The topic and the probability of each of `tweets`. None depends on the others."""
 
     @abstractmethod
     def get_topic_vectors(self, tweets: Tweets | Corpus, *, text_only: bool = False) -> Floats:
-        """Posts × topics. A row peaks at the post's topic, and is all zeros where it has none.
+        """`tweets` × topics. A row peaks at the post's topic, and is zeros where it has none.
 
         `text_only` ignores who wrote a post, and whether its text was seen in `fit`.
         """
 
+    # Topics and their posts
+
+    @property
+    def topics_(self) -> list[int]:
+        """A topic for each post given to `fit`, in their order; -1 is none."""
+        return self._topics.as_list
+
+    @property
+    def topic_labels_(self) -> dict[int, str]:
+        """Each topic's name, made of its words."""
+        return {topic: self._topics.name(topic) for topic in self._topics.sizes}
+
+    @property
+    def custom_labels_(self) -> list[str] | None:
+        """The names from `set_topic_labels`, in the order of `get_topic_info`; None if none."""
+        topics = self._topics
+        return [topics.label(topic) for topic in topics.sizes] if topics.labels else None
+
+    @property
+    def topic_sizes_(self) -> dict[int, int]:
+        """The number of posts in each topic."""
+        return dict(self._topics.sizes)
+
     def get_topic(self, topic: int) -> TopicWords:
-        """A topic's top words, each with its score. -1 has none."""
+        """The top words of `topic`, as (word, score) pairs. -1 has none."""
         return self._topics.words_of(self._topics.checked(topic))
 
     def get_topics(self) -> dict[int, TopicWords]:
-        """Every topic's top words."""
+        """Every topic's (word, score) pairs, by its number."""
         return {topic: self._topics.words_of(topic) for topic in self._topics.sizes}
 
     def get_topic_info(self, topic: int | None = None) -> pd.DataFrame:
-        """Each topic's Count, Name, Representation and Representative_Docs, or one topic's."""
-        found = self._topics
-        return found.info_table(found.sizes if topic is None else [found.checked(topic)])
+        """Topic, Count, Name, Representation and Representative_Docs, for one `topic` or all."""
+        topics = self._topics
+        return topics.info_table(topics.sizes if topic is None else [topics.checked(topic)])
 
     def get_topic_freq(self, topic: int | None = None) -> pd.DataFrame | int:
-        """Topic and Count, largest first; or the number of posts in one topic."""
+        """Topic and Count, largest first; or the number of posts in one `topic`."""
         sizes = self._topics.sizes
         if topic is not None:
             return sizes.get(self._topics.checked(topic), 0)
@@ -98,50 +135,43 @@ class TopicModel(Showing, BaseEstimator, ABC):
         return table.sort_values("Count", ascending=False, kind="stable")
 
     def get_representative_tweets(self, topic: int | None = None, n: int = 5) -> pd.DataFrame:
-        """Up to `n` posts that stand for each topic, or for one; best first, no two alike.
+        """Up to `n` posts that stand for one `topic`, or for each; best first, no two alike.
 
-        `Row` is the post's position in the input. `Id` and `Author` are the original's, also
-        where only its retweets were collected, and `Copies` counts the posts with that text.
-        `Author` is behind most of them, and `Author_count` accounts posted it as their own.
+        Returns:
+            Topic, Rank, Row (in the input), Id, Author, Text, Copies, Exemplar and Author_count.
+            Author is the writer behind most copies, also where only retweets were collected, and
+            Author_count accounts posted the text as their own.
         """
         require_count("n", n)
-        if n > saving.QUOTES_KEPT and self._topics and self._corpus is None:
-            log.warning(f"A saved model keeps {saving.QUOTES_KEPT} representatives of each cluster")
-        found = self._topics
-        return found.quote_table(range(len(found)) if topic is None else [found.checked(topic)], n)
+        topics = self._topics
+        if n > MAX_REPRESENTATIVES and self._fit.corpus is None:
+            log.warning(
+                f"A saved model keeps {MAX_REPRESENTATIVES} representatives of each cluster"
+            )
+        chosen = range(len(topics)) if topic is None else [topics.checked(topic)]
+        return topics.quote_table(chosen, n)
 
     def get_representative_docs(self, topic: int | None = None) -> dict[int, list[str]] | list[str]:
-        """The texts of each topic's three best representatives, or of one topic's."""
-        found = self._topics
+        """The texts of the three best representatives of one `topic`, or of each by its number."""
+        topics = self._topics
         if topic is not None:
-            return found.representative_texts(found.checked(topic))
-        return {number: found.representative_texts(number) for number in found.sizes}
+            return topics.representative_texts(topics.checked(topic))
+        return {number: topics.representative_texts(number) for number in topics.sizes}
 
     def get_document_info(self, docs: Tweets | None = None) -> pd.DataFrame:
-        """A row for each post: its Document, and its topic's number, name and words."""
+        """A row for each of the fitted `docs`: Document, and its topic's number, name and words."""
         return self._topics.post_table(self._fitted_posts(docs).posts["text"].to_pandas())
 
     def set_topic_labels(self, topic_labels: Sequence[str] | Mapping[int, str]) -> None:
-        """Name topics yourself: some by number, or all in the order of `get_topic_info`."""
-        found = self._topics
+        """Name topics: `topic_labels` has some by number, or all in `get_topic_info`'s order."""
+        topics = self._topics
         if not isinstance(topic_labels, Mapping):
-            require_one_each("topic_labels", topic_labels, len(found.sizes), "topic")
-            topic_labels = dict(zip(found.sizes, topic_labels, strict=True))
-        labels = {found.checked(topic): str(label) for topic, label in topic_labels.items()}
-        self._set_topics(replace(found, labels=found.labels | labels))
+            require_one_each("topic_labels", topic_labels, len(topics.sizes), "topic")
+            topic_labels = dict(zip(topics.sizes, topic_labels, strict=True))
+        labels = {topics.checked(topic): str(label) for topic, label in topic_labels.items()}
+        self.fitted_ = replace(self._fit, topics=replace(topics, labels=topics.labels | labels))
 
-    @property
-    def custom_labels_(self) -> list[str] | None:
-        found = self._topics
-        return [found.label(topic) for topic in found.sizes] if found.labels else None
-
-    @property
-    def topic_labels_(self) -> dict[int, str]:
-        return {topic: self._topics.name(topic) for topic in self._topics.sizes}
-
-    @property
-    def topic_sizes_(self) -> dict[int, int]:
-        return dict(self._topics.sizes)
+    # Time, classes and communities
 
     def topics_over_time(
         self,
@@ -152,81 +182,244 @@ class TopicModel(Showing, BaseEstimator, ABC):
         datetime_format: str | None = None,
         global_tuning: bool = True,
     ) -> pd.DataFrame:
-        """Topic, Words, Frequency and Timestamp; by default over the posts' dates, in 20 bins."""
+        """Topic, Words, Frequency and Timestamp, for each topic in each period of `docs`.
+
+        Args:
+            timestamps: One for each post. By default the posts' own dates, in 20 bins.
+            nr_bins: Divide the time into this many equal periods.
+            datetime_format: How timestamps given as text are written, if not as ISO dates.
+            global_tuning: Favour the words that also describe the topic as a whole.
+        """
         corpus = self._fitted_posts(docs)
         if timestamps is None:
             timestamps = corpus.posts["created_at"].to_pandas()
-            nr_bins = _DEFAULT_BINS if nr_bins is None else nr_bins
+            nr_bins = DEFAULT_BINS if nr_bins is None else nr_bins
         require_one_each("timestamps", timestamps, len(corpus), "post")
         return self._by_group(corpus, periods(timestamps, nr_bins, datetime_format), global_tuning)
 
     def topics_per_class(
         self, docs: Tweets | None = None, classes: Any = None, global_tuning: bool = True
     ) -> pd.DataFrame:
-        """Topic, Words, Frequency and Class, from a class for each post."""
+        """Topic, Words, Frequency and Class, from `classes`, which has one for each of `docs`.
+
+        `global_tuning` favours the words that also describe the topic as a whole.
+        """
         corpus = self._fitted_posts(docs)
         require_one_each("classes", classes, len(corpus), "post")
         return self._by_group(corpus, pd.Series(classes, name="Class"), global_tuning)
 
     def get_community_info(self, docs: Tweets | None = None) -> pd.DataFrame:
-        """Each community's Size in accounts, Count of posts, Central_accounts and Main_topics."""
+        """Each Community of `docs`: Size in accounts, Count, Central_accounts and Main_topics."""
         return self._voices(docs).community_info()
 
     def topics_per_community(self, docs: Tweets | None = None) -> pd.DataFrame:
-        """Topics × communities, in posts. Community -1 is the accounts that stand alone."""
+        """Topics × communities, counting `docs`. Community -1 is the accounts that stand alone."""
         return self._voices(docs).topics_per_community()
 
     def get_topic_voices(self, docs: Tweets | None = None) -> pd.DataFrame:
-        """Who writes each topic, who is retweeted, who only amplifies, and what carries it."""
+        """Each Topic's Count in `docs`, Writers, Retweeted accounts, Amplifiers and Carried_by."""
         return self._voices(docs).topic_voices()
 
     def get_retweet_graph(self, docs: Tweets | None = None) -> Any:
-        """The retweet graph for networkx, with each account's `community` and main `topic`."""
+        """The networkx retweet graph of `docs`, with each account's `community` and `topic`."""
         return self._voices(docs).graph()
 
+    # Files
+
     def write_gexf(self, path: str | PathLike[str], docs: Tweets | None = None) -> None:
-        """Write the retweet graph for Gephi. It replaces only an earlier, unedited one."""
+        """Write the retweet graph of `docs` to `path`, for Gephi. An edited one is not replaced."""
         write_document(path, "retweet graph", gexf_of(self.get_retweet_graph(docs)))
 
+    def report(
+        self,
+        path: str | PathLike[str],
+        docs: Tweets | None = None,
+        *,
+        title: str = DEFAULT_TITLE,
+        time_zone: str = "UTC",
+    ) -> Path:
+        """Write the report on `docs`, one HTML file that opens offline, and return its `path`.
+
+        It has this `title` and dates in `time_zone`, and replaces only an earlier report.
+        """
+        page = topic_page(self.get_view(docs).contents(title, time_zone))
+        return write_document(path, "topic report", page)
+
+    def brief(
+        self,
+        path: str | PathLike[str],
+        docs: Tweets | None = None,
+        *,
+        title: str = DEFAULT_TITLE,
+        time_zone: str = "UTC",
+    ) -> Path:
+        """Write the main subjects of `docs` and what changed as Markdown, and return its `path`.
+
+        It has this `title` and dates in `time_zone`. An edited one is not replaced.
+        """
+        brief = brief_of(self.get_view(docs).contents(title, time_zone))
+        return write_document(path, "brief", brief)
+
     def save(self, path: str | PathLike[str]) -> None:
-        """Save to a new folder, or over a saved model, in one step that cannot half happen."""
-        fitted = {name: getattr(self, name) for name in ("_topics", *self._SAVED)}
-        saving.save(user_path(path), type(self).__name__, self.get_params(deep=False), fitted)
+        """Save to `path`, a new folder or a saved model, in one step that cannot half happen."""
+        save_model(user_path(path), type(self).__name__, self.get_params(deep=False), self._fit)
 
     @classmethod
     def load(cls, path: str | PathLike[str], **settings: Any) -> Self:
-        """Open a saved model; this runs none of its author's code.
+        """The model saved at `path`. Opening it runs none of its author's code.
 
         `settings` are those that are not saved, such as `embedding_model` and `device`.
         """
         for name in settings:
-            require_choice("a setting of load", name, saving.SETTINGS_ON_LOADING)
-        folder = user_path(path)
-        model, fitted = read_unchanged(folder, lambda: saving.load(folder, cls, cls._SAVED))
-        model._set_topics(fitted.pop("_topics"))
-        vars(model).update(fitted)
-        return model.set_params(**settings)
+            require_choice("a setting of load", name, SETTINGS_ON_LOADING)
+        return load_model(user_path(path), cls).set_params(**settings)
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_found")
+    # Figures. `layout` is keywords for Plotly's `update_layout`, such as title, width and height.
 
-    def _set_topics(self, topics: Topics) -> None:
-        self._found = topics
-        self.topics_ = topics.of_post.tolist()
+    def get_view(self, docs: Tweets | None = None) -> View:
+        """The plain values that reports and figures on `docs` are made from.
+
+        A model may override this, to say better than their top words where its topics lie.
+        """
+        topics, pooling = self._topics, self.get_params(deep=False).get("pooling")
+        corpus = cache(lambda: self._fitted_posts(docs))
+        return View(
+            method=type(self).__name__ + (f" ({pooling})" if pooling else ""),
+            topics=topics,
+            get_corpus=corpus,
+            get_communities=lambda: self._communities_of(corpus()),
+            get_post_vectors=lambda rows: np.sqrt(self.get_topic_vectors(corpus().posts[rows])),
+        )
+
+    def visualize_topics(
+        self, topics: TopicList = None, top_n_topics: int | None = None, **layout: Any
+    ) -> "Figure":
+        """`topics`, or the `top_n_topics` largest, as circles: by size and near those like them.
+
+        `layout` goes to the Plotly figure's `update_layout`, here and in every other figure.
+        """
+        view = self.get_view()
+        figure = figures.topic_map(view.outline, view.chosen(topics, top_n_topics))
+        return figure.update_layout(**layout)
+
+    def visualize_barchart(
+        self,
+        topics: TopicList = None,
+        top_n_topics: int | None = 8,
+        n_words: int = 5,
+        **layout: Any,
+    ) -> "Figure":
+        """Bars for the top `n_words` of `topics`, or of the `top_n_topics`, with this `layout`."""
+        require_count("n_words", n_words)
+        view = self.get_view()
+        figure = figures.word_bars(view.outline, view.chosen(topics, top_n_topics), n_words)
+        return figure.update_layout(**layout)
+
+    def visualize_documents(
+        self, docs: Tweets | None = None, topics: TopicList = None, **layout: Any
+    ) -> "Figure":
+        """A map of up to 5,000 texts of `docs` in the circles of `topics`, with this `layout`."""
+        view = self.get_view(docs)
+        sample = view.sample()
+        posts = quote_rows(view.get_corpus(), sample.rows)
+        figure = figures.post_map(view.outline, view.chosen(topics), sample, posts)
+        return figure.update_layout(**layout)
+
+    def visualize_hierarchy(
+        self, hierarchical_topics: pd.DataFrame | None = None, **layout: Any
+    ) -> "Figure":
+        """A dendrogram of `hierarchical_topics`, by default Ward's tree, with this `layout`."""
+        view = self.get_view()
+        tree = view.tree() if hierarchical_topics is None else hierarchical_topics
+        return figures.dendrogram(view.outline, tree).update_layout(**layout)
+
+    def visualize_heatmap(
+        self, topics: TopicList = None, top_n_topics: int | None = None, **layout: Any
+    ) -> "Figure":
+        """A heatmap of the cosines between `topics`, or the `top_n_topics`, with this `layout`."""
+        view = self.get_view()
+        figure = figures.likeness_grid(view.outline, view.chosen(topics, top_n_topics))
+        return figure.update_layout(**layout)
+
+    def visualize_topics_over_time(
+        self,
+        topics_over_time: pd.DataFrame | None = None,
+        top_n_topics: int | None = 10,
+        topics: TopicList = None,
+        normalize_frequency: bool = False,
+        **layout: Any,
+    ) -> "Figure":
+        """A line for each of `topics`, or of the `top_n_topics`, with this `layout`.
+
+        Args:
+            topics_over_time: The table from that method; by default, with its defaults.
+            normalize_frequency: Scale each line, so that small topics can be seen beside large.
+        """
+        view = self.get_view()
+        table = self.topics_over_time() if topics_over_time is None else topics_over_time
+        chosen = view.chosen(topics, top_n_topics)
+        figure = figures.topic_lines(view.outline, chosen, table, normalize_frequency)
+        return figure.update_layout(**layout)
+
+    def visualize_course(
+        self, topic: int, docs: Tweets | None = None, *, time_zone: str = "UTC", **layout: Any
+    ) -> "Figure":
+        """Bars of one `topic` in `docs` over time: originals, retweets and each spike's post.
+
+        Dates are in `time_zone`, and the figure has this `layout`.
+        """
+        return self.get_view(docs).course_figure(topic, time_zone).update_layout(**layout)
+
+    def visualize_communities(self, docs: Tweets | None = None, **layout: Any) -> "Figure":
+        """A graph of the busiest communities in `docs` and their retweets, with this `layout`."""
+        view = self.get_view(docs)
+        return figures.community_graph(view.outline, view.communities()).update_layout(**layout)
+
+    def visualize_topics_per_community(
+        self,
+        docs: Tweets | None = None,
+        topics: TopicList = None,
+        top_n_topics: int | None = 25,
+        **layout: Any,
+    ) -> "Figure":
+        """A heatmap of each busy community's share of `docs` in `topics`, with this `layout`.
+
+        By default it has the `top_n_topics` largest.
+        """
+        view = self.get_view(docs)
+        chosen = view.chosen(topics, top_n_topics)
+        figure = figures.community_grid(view.outline, chosen, view.communities())
+        return figure.update_layout(**layout)
+
+    def visualize_thresholds(self, **layout: Any) -> "Figure":
+        """A curve of the number of topics at each merge threshold, with this `layout`."""
+        if (get_merging := self.get_view().get_merging) is None:
+            raise CommtopicError(f"{type(self).__name__} has no threshold; CommunityTopic does")
+        return figures.threshold_curve(get_merging()).update_layout(**layout)
+
+    def _repr_html_(self) -> str | None:
+        return self.get_view().summary() if hasattr(self, "fitted_") else None
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        """Without scikit-learn's diagram of the settings, which would hide the summary."""
+        return {"text/plain": repr(self)}
+
+    @property
+    def _fit(self) -> FitType:
+        require_polars_threads()
+        try:
+            check_is_fitted(self)
+        except NotFittedError:
+            message = f"this {type(self).__name__} has no topics yet; call fit first"
+            raise NotFitted(message) from None
+        return self.fitted_
 
     @property
     def _topics(self) -> Topics:
-        if not self.__sklearn_is_fitted__():
-            raise NotFitted(f"this {type(self).__name__} has no topics yet; call fit first")
-        return self._found
-
-    @property
-    @abstractmethod
-    def _texts_seen(self) -> tuple[KnownTexts, Ints]:
-        """The fitted texts, and each fitted post's."""
+        return self._fit.topics
 
     def _fitted_posts(self, docs: Tweets | None) -> Corpus:
-        _, kept = self._topics, self._corpus
+        kept = self._fit.corpus
         are_texts = isinstance(docs, list) and set(map(type, docs)) == {str}
         if kept and are_texts and docs == kept.posts["text"].to_list():
             return kept
@@ -234,7 +427,7 @@ class TopicModel(Showing, BaseEstimator, ABC):
         if corpus is None:
             raise CommtopicError("a saved model keeps no posts; pass those that it was fitted on")
         if corpus is not kept:
-            known, text_of_post = self._texts_seen
+            known, text_of_post = self._fit.known_texts()
             known.require_same_posts(corpus.cleaned["key"], text_of_post)
         # BERTopic's users pass the bare texts again, and those in hand have authors and dates.
         return kept if kept and corpus.posts["author"].is_null().all() else corpus
@@ -248,9 +441,9 @@ class TopicModel(Showing, BaseEstimator, ABC):
 
     def _voices(self, docs: Tweets | None) -> Voices:
         corpus = self._fitted_posts(docs)
-        return Voices(corpus, self._topics.of_post, self._communities_of(corpus))
+        return Voices.of(corpus, self._topics.of_post, self._communities_of(corpus))
 
     def _communities_of(self, corpus: Corpus) -> pl.DataFrame:
-        if corpus is self._corpus and self._partition is not None:
-            return self._partition
+        if corpus is self._fit.corpus and self._fit.communities is not None:
+            return self._fit.communities
         return communities_of(corpus.posts, self.communities, self.random_state)

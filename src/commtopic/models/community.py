@@ -1,8 +1,9 @@
-"""CommunityTopic: BERTopic's pipeline on community-pooled embeddings."""
+"""CommunityTopic: BERTopic's pipeline, with the retweet graph as a prior."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from typing import Any, NoReturn, Self
 
@@ -12,69 +13,48 @@ import polars as pl
 from pandas.api.types import is_float, is_list_like, is_scalar
 from scipy import sparse
 
-from commtopic.arrays import (
-    Bools,
-    Floats,
-    Ints,
-    group_sizes,
-    grouping,
-    look_up,
-    numbered,
-    rows_at,
-    unit_rows,
-    vector_batches,
-)
-from commtopic.cluster.assignment import topic_probabilities
+from commtopic.arrays import Bools, Floats, Ints, rows_at, unit_rows, vector_batches
 from commtopic.cluster.clustering import Clustering, assign_texts
-from commtopic.cluster.density import Clusters, find_clusters, min_size_in_sample
-from commtopic.cluster.features import (
-    CentredEmbeddings,
-    centre,
-    smooth_over_neighbours,
-    smooth_over_words,
-)
+from commtopic.cluster.density import find_clusters, min_size_in_sample
+from commtopic.cluster.features import CentredEmbeddings, centre, smooth_over_words
 from commtopic.cluster.reduction import knn_graph, reduce_dimensions
-from commtopic.cluster.sample import SAMPLE_SIZE, choose_sample, has_structure
-from commtopic.cluster.subclusters import assign_noise, split_clusters
+from commtopic.cluster.sample import SAMPLE_SIZE, choose_sample, warn_if_no_structure
+from commtopic.cluster.subclusters import SampleClusters, find_subclusters
 from commtopic.cluster.update import extend
 from commtopic.context.crowds import Crowds, Cues, pooled_crowds
-from commtopic.context.neighbourhoods import self_reply_threads
-from commtopic.context.prior import crowd_lifts, log_prior
+from commtopic.context.neighbourhoods import find_pools
 from commtopic.embedding.cache import resumable
 from commtopic.embedding.embed import checked_embeddings
 from commtopic.embedding.embedder import Embedder
 from commtopic.embedding.encoders import default_model
 from commtopic.errors import CommtopicError, require_choice, require_count
 from commtopic.execution.connect import open_executor
+from commtopic.execution.executor import Executor
 from commtopic.execution.memory import trim_heap
 from commtopic.io.table import Tweets
 from commtopic.models.base import TopicModel
-from commtopic.models.export import as_bertopic
 from commtopic.models.settings import (
     check_settings,
     merge_sets,
     require_enough_texts,
     require_words,
 )
-from commtopic.pooling.communities import Partition, communities_of
-from commtopic.pooling.schemes import pool_means, pool_posts
-from commtopic.progress import log, reporting, stage
+from commtopic.pooling.communities import Partition
+from commtopic.pooling.schemes import pool_means
+from commtopic.progress import log, reporting
+from commtopic.report.view import View, try_thresholds
 from commtopic.text.corpus import Corpus, as_corpus
-from commtopic.text.distinct import KnownTexts
 from commtopic.text.words import WordCounts, count_with
 from commtopic.topics.ctfidf import c_tf_idf, describe
-from commtopic.topics.hierarchy import theme_count, theme_table, topic_tree
-from commtopic.topics.merging import Groups, group_to_count, largest_first, merge_sets_of
-from commtopic.topics.representatives import Quotes
-from commtopic.topics.table import Topics
-from commtopic.topics.update import append_topics, digest, is_known_post, post_hashes
-from commtopic.vectors import group_means
+from commtopic.topics.fitted import CommunityFit, describe_topics, is_known_post, post_hashes
+from commtopic.topics.merging import Groups, group_to_count, merge_sets_of
+from commtopic.topics.representatives import Quotes, rank_quotes
 
-_WORD_SETTINGS = ("top_n_words", "n_gram_range", "vectorizer_model", "language")
+WORD_SETTINGS = ("top_n_words", "n_gram_range", "vectorizer_model", "language")
 
 
-class _Missing:
-    """Unlike `__getattr__`, this also answers on the class, where `merge_models` is called."""
+class _BERTopicOnly:
+    """A method that only BERTopic has. Unlike `__getattr__`, this also answers on the class."""
 
     def __init__(self, remedy: str = "call it on model.to_bertopic()") -> None:
         self._remedy = remedy
@@ -86,31 +66,7 @@ class _Missing:
         raise AttributeError(f"{owner.__name__} has no {self._name}; {self._remedy}")
 
 
-class BERTopicOnly:
-    approximate_distribution = _Missing()
-    delete_topics = _Missing()
-    generate_topic_labels = _Missing()
-    get_topic_tree = _Missing()
-    push_to_hf_hub = _Missing()
-    reduce_outliers = _Missing()
-    visualize_approximate_distribution = _Missing()
-    visualize_distribution = _Missing()
-    visualize_document_datamap = _Missing()
-    visualize_hierarchical_documents = _Missing()
-    visualize_term_rank = _Missing()
-    visualize_topics_per_class = _Missing()
-    merge_models = _Missing("give BERTopic.merge_models each model's to_bertopic()")
-    partial_fit = _Missing("add posts with update; to_bertopic() cannot learn online either")
-
-
-def _are_labels(values: Any) -> bool:
-    """One class for each post. Fractions are no classes, but a vector given by mistake."""
-    if not is_list_like(values) or getattr(values, "ndim", 1) != 1:
-        return False
-    return all(is_scalar(v) and not (is_float(v) and v % 1 > 0) for v in values)
-
-
-class CommunityTopic(TopicModel, BERTopicOnly):
+class CommunityTopic(TopicModel[CommunityFit]):
     """Find the topics of posts, with the retweet graph as context.
 
     >>> from commtopic.datasets import make_tweets
@@ -143,20 +99,7 @@ class CommunityTopic(TopicModel, BERTopicOnly):
         verbose: Show the log and progress bars on standard error.
     """
 
-    _SAVED = (
-        "_clustering",
-        "_groups",
-        "_context_weight",
-        "_default_model",
-        "_fingerprint",
-        "_latest",
-        "_pool_means",
-        "_post_hashes",
-    )
     uses_embeddings = True
-    _groups: Groups
-    _post_hashes: Ints | None
-    """None in a model from before format 3."""
 
     def __init__(
         self,
@@ -200,178 +143,197 @@ class CommunityTopic(TopicModel, BERTopicOnly):
         self.verbose = verbose
 
     def check_settings(self) -> None:
+        """Raise the error that `fit` would for a wrong setting, before any slow work."""
         check_settings(self.get_params(deep=False))
 
     def fit(self, tweets: Tweets | Corpus, embeddings: Any = None, y: Any = None) -> Self:
-        """Find the topics of a file, a table or a list of posts.
+        """Find the topics of some posts, and return the model.
 
-        `embeddings`, one row for each post, take the place of the encoder's. Labels are ignored,
-        whether as `y` or in second place, where scikit-learn passes them.
+        Args:
+            tweets: A file or folder, a table, or a list of posts or texts.
+            embeddings: A row for each post, in place of the encoder's.
+            y: Ignored. So are labels in second place, where scikit-learn passes them.
         """
-        embeddings = None if _are_labels(embeddings) else embeddings
-        check_settings(self.get_params(deep=False))
-        seed, scheme = self.random_state, self.pooling
+        self.check_settings()
         with reporting(self.verbose), open_executor(self.ray_address) as executor, resumable():
-            corpus = as_corpus(tweets, executor)
-            require_enough_texts(corpus)
-            custom_words = require_words(self._count_words(corpus))
-            languages = corpus.languages(self.language)
-            words = corpus.word_counts(languages)
-            communities = communities_of(corpus.posts, self.communities, seed)
-            given = communities if scheme == "community" else None
-            pools = pool_posts(corpus.posts, scheme, seed=seed, communities=given)
-            sample = choose_sample(corpus, communities, self.sample_size, seed)
-
-            ours = embeddings is None and self.embedding_model is None
-            default = default_model(self.language, languages) if ours else None
-            embedder = Embedder(self.embedding_model, default, self.device, executor=executor)
-            fingerprint = embedder.take_fingerprint(embeddings)
-            embedded = embedder.for_fit(corpus, embeddings, sample, words)
-            no_threads = sparse.csr_array((0, len(corpus.texts)), dtype=np.float32)
-            threads = self_reply_threads(corpus) if scheme == "community" else no_threads
-            centred = centre(embedded, sample, threads)
-            crowds = pooled_crowds(
-                corpus, scheme, pools, communities, centred, sample, words.counts, seed
-            )
-            cues = Cues.of(corpus, crowds.memberships, scheme)
-            found = self._cluster(centred, words, crowds, sample)
-            clustering, quotes = assign_texts(
-                corpus, centred, words, crowds, cues, sample, *found, executor
-            )
-            if custom_words is not words:
-                described = custom_words.summed(clustering.of_text, len(clustering.subclusters))
-                clustering = replace(clustering, custom_words=described)
-
-            self._clustering, self._post_hashes = clustering, post_hashes(corpus.posts)
-            self._pool_means = pool_means(corpus, scheme, pools, communities, sample, embedded)
-            self._context_weight = round(crowds.coverage(sample), 3)
-            self._corpus, self._partition = corpus, communities
-            self._default_model, self._fingerprint, self._latest = default, fingerprint, 0
-            self._set_topics(self._describe(self._merge(), quotes))
+            given = None if _are_labels(embeddings) else embeddings
+            self.fitted_ = self._run_pipeline(as_corpus(tweets, executor), given, executor)
             log.info(f"Found {len(self._topics):,} topics")
         return self
+
+    def _run_pipeline(self, corpus: Corpus, given: Any, executor: Executor) -> CommunityFit:
+        seed = self.random_state
+        require_enough_texts(corpus)
+        words, custom_words = super()._count_words(corpus), require_words(self._count_words(corpus))
+        pools = find_pools(corpus, self.pooling, self.communities, seed)
+        sample = choose_sample(corpus, pools.communities, self.sample_size, seed)
+        embedder = self._new_embedder(corpus, given, executor)
+        fingerprint = embedder.take_fingerprint(given)
+        embeddings = embedder.for_fit(corpus, given, sample, words)
+        centred = centre(embeddings, sample, pools.threads)
+        crowds = pooled_crowds(corpus, pools, centred, sample, words.counts, seed)
+        cues = Cues.of(corpus, crowds.memberships, self.pooling)
+        clusters, reducer, clusterer = self._cluster(centred, words, crowds, sample)
+        clustering, members = assign_texts(corpus, centred, words, crowds, cues, clusters, executor)
+        if custom_words is not words:
+            clustering = clustering.described_by(custom_words, clustering.of_text)
+        groups = Groups.by_threshold(clustering.subclusters, self.similarity_threshold_merging)
+        topics, quotes = self._to_count(clustering, groups), rank_quotes(corpus, *members)
+        return CommunityFit(
+            topics=describe_topics(clustering, topics, quotes, self.top_n_words),
+            corpus=corpus,
+            communities=pools.communities,
+            clustering=clustering,
+            groups=groups,
+            context_weight=round(crowds.coverage(sample), 3),
+            pool_means=pool_means(
+                corpus, self.pooling, pools.matrix, pools.communities, sample, embeddings
+            ),
+            default_encoder=embedder.default,
+            encoder_fingerprint=fingerprint,
+            post_hashes=post_hashes(corpus.posts),
+            umap_model=reducer,
+            hdbscan_model=clusterer,
+        )
+
+    def _cluster(
+        self, centred: CentredEmbeddings, words: WordCounts, crowds: Crowds, sample: Ints
+    ) -> tuple[SampleClusters, Any, Any]:
+        """The sample's clusters and subclusters, and the fitted reducer and clusterer."""
+        seed, counts = self.random_state, words.counts[sample]
+        warn_if_no_structure(counts, seed)
+        trim_heap()
+        vectors = smooth_over_words(centred.with_threads(sample, centred(sample)), counts)
+        graph = knn_graph(vectors, self.device)
+        points, reducer = reduce_dimensions(vectors, graph, self.umap_model, self.device, seed)
+        min_size = min_size_in_sample(self.min_topic_size, words.counts.shape[0], len(sample))
+        cores, clusterer = find_clusters(points, min_size, self.hdbscan_model, seed)
+        clusters = find_subclusters(
+            sample, vectors, graph, cores, crowds, self.nr_topics or 1, seed
+        )
+        return clusters, reducer, clusterer
 
     def fit_transform(
         self, tweets: Tweets | Corpus, embeddings: Any = None, y: Any = None
     ) -> tuple[list[int], Floats]:
-        """`fit`, then return `topics_` and `probabilities_`."""
+        """`fit` on `tweets`, `embeddings` and `y`, then return `topics_` and `probabilities_`."""
         self.fit(tweets, embeddings)
         return self.topics_, self.probabilities_
 
     def transform(
         self, tweets: Tweets | Corpus, embeddings: Any = None
     ) -> tuple[list[int], Floats]:
-        """Each post's topic and probability. A text that `fit` saw keeps its topic."""
-        topics, shares = self._place(tweets, embeddings, self.calculate_probabilities)
-        return topics.tolist(), shares
+        """The topic and the probability of each of `tweets`; -1 and 0 where no topic fits.
+
+        A text that `fit` saw keeps its topic. `embeddings` are as for `fit`.
+        """
+        topics, probabilities = self._place(tweets, embeddings, self.calculate_probabilities)
+        return topics.tolist(), probabilities
 
     def get_topic_vectors(
         self, tweets: Tweets | Corpus, embeddings: Any = None, *, text_only: bool = False
     ) -> Floats:
+        """`tweets` × topics, in probabilities. `embeddings` are as for `fit`.
+
+        `text_only` ignores who wrote a post, and whether its text was seen in `fit`.
+        """
         return self._place(tweets, embeddings, every_topic=True, text_only=text_only)[1]
 
     def update(self, tweets: Tweets | Corpus, embeddings: Any = None) -> pd.DataFrame:
-        """Add new posts, and new topics for those that fit none. Old topics keep their numbers.
+        """Add `tweets`, and new topics for those that fit none. Old topics keep their numbers.
 
-        Posts that the model already has are skipped.
-        Returns each topic's Trend against the batch before: new, rising, fading or steady.
+        Posts that the model already has are skipped. `embeddings` are as for `fit`.
+
+        Returns:
+            Topic, Name, Trend against the batch before (new, rising, fading or steady), Count,
+            Share and Previous_share.
         """
-        earlier, corpus = self._topics, as_corpus(tweets)
-        require_enough_texts(corpus, fewest=1)
-        n_posts, is_new = len(earlier.subcluster_of_post), self._is_new_post(corpus)
-        if not is_new.any():
-            return digest(earlier, self._clustering, self._latest, n_posts, len(earlier))
-        if not is_new.all():
-            if embeddings is not None:
-                embeddings = checked_embeddings(embeddings, len(corpus))[is_new]
-            corpus = Corpus(corpus.posts.filter(is_new))
-        with reporting(self.verbose):
-            self._clustering, quotes = self._extended(corpus, embeddings)
-        threshold, n_words = self.similarity_threshold_merging, self.top_n_words
-        self._set_topics(append_topics(earlier, self._clustering, quotes, threshold, n_words))
-        self._corpus, self._partition = self._corpus and self._corpus.joined(corpus), None
-        hashes = post_hashes(corpus.posts)
-        if self._post_hashes is not None:
-            hashes = np.sort(np.append(self._post_hashes, hashes))
-        self._post_hashes = hashes
-        appended = self._topics.of_subcluster[len(earlier.of_subcluster) :] - len(earlier)
-        self._groups = self._groups.appended(appended)
-        previous, self._latest = self._latest, n_posts
-        return digest(self._topics, self._clustering, previous, self._latest, len(earlier))
+        earlier, corpus = self._fit, as_corpus(tweets)
+        require_enough_texts(corpus, min_texts=1)
+        is_new = self._is_new_post(corpus)
+        if is_new.any():
+            if not is_new.all():
+                if embeddings is not None:
+                    embeddings = checked_embeddings(embeddings, len(corpus))[is_new]
+                corpus = Corpus(corpus.posts.filter(is_new))
+            with reporting(self.verbose):
+                clustering, quotes = self._extended(corpus, embeddings)
+            threshold = self.similarity_threshold_merging
+            self.fitted_ = earlier.extended(corpus, clustering, quotes, threshold, self.top_n_words)
+        return self._fit.digest(earlier)
 
     def merge_similar_topics(self, threshold: float | None) -> Self:
-        """Start again from the clusters with another threshold, higher or lower."""
+        """Start again from the clusters with another `threshold`, and return the model."""
+        subclusters = self._fit.clustering.subclusters
         self._change(similarity_threshold_merging=threshold)
-        self._regroup(self._merge())
-        return self
+        return self._regroup(Groups.by_threshold(subclusters, threshold))
 
     def reduce_topics(self, docs: Any = None, nr_topics: int | None = 20) -> Self:
-        """Have this many topics, fewer or more than now. `docs` is not needed.
+        """Have `nr_topics` topics, fewer or more than now, and return the model.
 
         None gives those that the threshold leaves. A topic that you merged stays whole.
+        `docs` is not needed.
         """
+        groups = self._fit.groups
         self._change(nr_topics=docs if isinstance(docs, Integral) else nr_topics)
-        self._regroup(self._to_count())
-        return self
+        return self._regroup(groups)
 
     def merge_topics(self, docs: Any = None, topics_to_merge: Any = None) -> Self:
-        """Merge the topics in a list, or in each of several lists. `docs` is not needed."""
-        topics = self._topics
-        sets = merge_sets(topics, docs if topics_to_merge is None else topics_to_merge)
-        of_topic = merge_sets_of(sets, len(topics))
-        merged = of_topic[topics.of_subcluster]
-        self._groups = self._groups.with_fixed(merged, np.bincount(of_topic)[merged] > 1)
-        self._regroup(merged)
+        """Merge `topics_to_merge`, a list or several lists, and return the model.
+
+        `docs` is not needed.
+        """
+        fit = self._fit
+        sets = merge_sets(fit.topics, docs if topics_to_merge is None else topics_to_merge)
+        of_topic = merge_sets_of(sets, len(fit.topics))
+        merged = of_topic[fit.topics.of_subcluster]
+        groups = fit.groups.with_fixed(merged, np.bincount(of_topic)[merged] > 1)
+        self.fitted_ = fit.regrouped(groups, merged, self.top_n_words)
         return self
 
     def update_topics(self, docs: Tweets | None = None, **settings: Any) -> Self:
-        """Describe the same topics with another `top_n_words`, `n_gram_range`, `vectorizer_model`
-        or `language`."""
+        """Describe the same topics of `docs` with other words, and return the model.
+
+        `settings` are any of `top_n_words`, `n_gram_range`, `vectorizer_model` and `language`.
+        """
+        fit = self._fit
         for name in settings:
-            require_choice("a setting of update_topics", name, _WORD_SETTINGS)
+            require_choice("a setting of update_topics", name, WORD_SETTINGS)
         if settings.keys() != {"top_n_words"}:
-            corpus, found = self._fitted_posts(docs), self._clustering
+            corpus, clustering = self._fitted_posts(docs), fit.clustering
             words = copy(self)._change(**settings)._count_words(corpus)
-            words = words.summed(found.of_post[corpus.texts.rows], len(found.subclusters))
-            self._clustering = replace(found, custom_words=words)
+            of_text = clustering.of_post[corpus.texts.rows]
+            fit = replace(fit, clustering=clustering.described_by(words, of_text))
         self._change(**settings)
-        self._set_topics(replace(self._topics, words=describe(self._topic_words, self.top_n_words)))
+        described = describe(fit.topic_words, self.top_n_words)
+        self.fitted_ = replace(fit, topics=replace(fit.topics, words=described))
         return self
 
     def get_most_relevant_documents(self, topic: int) -> Ints:
-        """The row numbers of a topic's HDBSCAN exemplars, best first.
+        """The row numbers of the HDBSCAN exemplars of `topic`, best first.
 
-        A clusterer such as KMeans has no exemplars; those of the ten nearest its centre stand in.
+        Where it has none, as with KMeans, those of its ten best representatives stand in.
         """
-        found = self._topics
-        rows = found.quotes.exemplar_rows(found.subclusters(found.checked(topic)))
-        nearest = found.representatives(topic, 10) if not len(rows) else []
+        topics = self._topics
+        rows = topics.quotes.exemplar_rows(topics.subclusters(topics.checked(topic)))
+        nearest = topics.representatives(topic, 10) if not len(rows) else []
         return np.append(rows, [quote["Row"] for quote in nearest]).astype(np.int64)
 
     def get_document_info(self, docs: Tweets | None = None) -> pd.DataFrame:
+        """A row for each of the fitted `docs`: Document, Probability, and its topic's columns."""
         info, shares = super().get_document_info(docs), self.probabilities_
         return info.assign(Probability=shares.max(axis=1) if shares.ndim == 2 else shares)
 
     def get_theme_info(self) -> pd.DataFrame:
         """At most 20 broader themes: Theme, Count, Name, Representation, and the Topics in each."""
-        found = self._topics
-        whole = Groups(found.of_subcluster, np.ones(len(found.of_subcluster), dtype=bool))
-        clustering, themes = self._clustering, np.zeros(len(found), dtype=np.int64)
-        of_subcluster = group_to_count(
-            clustering.subclusters, clustering.crowd_centres, whole, theme_count(len(found))
-        )
-        themes[found.of_subcluster] = largest_first(of_subcluster, clustering.sizes)
-        sizes = group_sizes(found.of_post, len(found))
-        return theme_table(themes, sizes, self._topic_words)
+        return self._fit.themes()
 
     def hierarchical_topics(self, docs: Any = None) -> pd.DataFrame:
-        """The tree of the topics, by Ward's method, in BERTopic's layout. `docs` is not needed."""
-        topics, subclusters = self._topics.of_subcluster, self._clustering.subclusters
-        points = group_means(topics, subclusters.smoothed, subclusters.weights)
-        return topic_tree(points, self._merged @ subclusters.weights, self._topic_words)
+        """Ward's tree of the topics, a row for each merge as in BERTopic. `docs` is not needed."""
+        return self._fit.tree()
 
     def find_topics(self, search_term: str, top_n: int = 5) -> tuple[list[int], list[float]]:
-        """The topics nearest in meaning to a word or phrase, and their cosines to it."""
+        """The `top_n` topics nearest in meaning to `search_term`, and their cosines to it."""
         require_count("top_n", top_n)
         if not isinstance(search_term, str) or not search_term.strip():
             raise CommtopicError(f"search_term is {search_term!r}; pass one word or phrase")
@@ -380,11 +342,26 @@ class CommunityTopic(TopicModel, BERTopicOnly):
         best = np.argsort(-cosines, kind="stable")[:top_n]
         return best.tolist(), cosines[best].tolist()
 
+    def get_view(self, docs: Tweets | None = None) -> View:
+        """The plain values that reports and figures on `docs` are made from."""
+        fit, threshold = self._fit, self.similarity_threshold_merging
+        clustering = fit.clustering
+        return replace(
+            super().get_view(docs),
+            get_post_vectors=lambda rows: clustering.vectors[clustering.text_of_post[rows]],
+            topic_vectors=fit.centroids,
+            get_tree=fit.tree,
+            get_themes=fit.themes,
+            get_merging=partial(try_thresholds, clustering, fit.topics, threshold),
+        )
+
     def to_bertopic(self) -> Any:
         """A fitted `BERTopic` with the same topics and words."""
+        from commtopic.models.export import as_bertopic
+
         return as_bertopic(
             self._topics,
-            self._topic_words,
+            self._fit.topic_words,
             self.c_tf_idf_,
             self.topic_embeddings_,
             embedding_model=self._embedder.for_bertopic(),
@@ -394,56 +371,76 @@ class CommunityTopic(TopicModel, BERTopicOnly):
     @property
     def probabilities_(self) -> Floats:
         """Each fitted post's probability for its topic; with `calculate_probabilities`, for all."""
-        _, found = self._topics, self._clustering
-        batches = ((found.vectors[b], found.of_text[b]) for b in vector_batches(len(found.of_text)))
-        return rows_at(self._scored(batches, self.calculate_probabilities)[1], found.text_of_post)
+        clustering = self._fit.clustering
+        texts = vector_batches(len(clustering.of_text))
+        batches = ((clustering.vectors[batch], clustering.of_text[batch]) for batch in texts)
+        _, probabilities = self._fit.probabilities(batches, self.calculate_probabilities)
+        return rows_at(probabilities, clustering.text_of_post)
 
     @property
     def context_weight_(self) -> float:
         """The share of the texts whose context passed the test; 0 is the text alone."""
-        _ = self._topics
-        return self._context_weight
+        return self._fit.context_weight
 
     @property
     def pool_embeddings_(self) -> pd.DataFrame:
         """The mean embedding of each pool of several texts, indexed by the pool's id."""
-        _ = self._topics
-        return self._pool_means.to_pandas()
+        return self._fit.pool_means.to_pandas()
 
     @property
     def c_tf_idf_(self) -> sparse.csr_array:
         """Topics × words. There is no row for -1."""
-        return c_tf_idf(self._topic_words.counts)
+        return c_tf_idf(self._fit.topic_words.counts)
 
     @property
     def topic_embeddings_(self) -> Floats:
-        """The mean of each topic's own embeddings, with no context. There is no row for -1."""
-        merged, parts = self._merged, self._clustering.subclusters
-        return self._clustering.mean + (merged @ parts.sums) / (merged @ parts.weights)[:, None]
+        """The mean of each topic's embeddings. There is no row for -1."""
+        fit = self._fit
+        weights = fit.by_topic @ fit.clustering.subclusters.weights
+        return fit.clustering.mean + fit.centroids / weights[:, None]
 
     @property
-    def _texts_seen(self) -> tuple[KnownTexts, Ints]:
-        return self._clustering.known, self._clustering.text_of_post
+    def umap_model_(self) -> Any:
+        """The fitted reducer; None for ours on a GPU, and after `load`."""
+        return self._fit.umap_model
 
     @property
-    def _merged(self) -> sparse.csr_array:
-        return grouping(self._topics.of_subcluster, len(self._topics))
+    def hdbscan_model_(self) -> Any:
+        """The fitted clusterer; None after `load`."""
+        return self._fit.hdbscan_model
 
-    @property
-    def _topic_words(self) -> WordCounts:
-        found = self._topics
-        return self._clustering.words.summed(found.of_subcluster, len(found))
+    approximate_distribution = _BERTopicOnly()
+    delete_topics = _BERTopicOnly()
+    generate_topic_labels = _BERTopicOnly()
+    get_topic_tree = _BERTopicOnly()
+    push_to_hf_hub = _BERTopicOnly()
+    reduce_outliers = _BERTopicOnly()
+    visualize_approximate_distribution = _BERTopicOnly()
+    visualize_distribution = _BERTopicOnly()
+    visualize_document_datamap = _BERTopicOnly()
+    visualize_hierarchical_documents = _BERTopicOnly()
+    visualize_term_rank = _BERTopicOnly()
+    visualize_topics_per_class = _BERTopicOnly()
+    merge_models = _BERTopicOnly("give BERTopic.merge_models each model's to_bertopic()")
+    partial_fit = _BERTopicOnly("add posts with update; to_bertopic() cannot learn online either")
+
+    def _new_embedder(self, corpus: Corpus, given: Any, executor: Executor) -> Embedder:
+        uses_default = given is None and self.embedding_model is None
+        default = (
+            default_model(self.language, corpus.languages(self.language)) if uses_default else None
+        )
+        return Embedder(self.embedding_model, default, self.device, executor=executor)
 
     @property
     def _embedder(self) -> Embedder:
-        dimensions = len(self._clustering.mean)
+        fit = self._fit
+        dimensions, fingerprint = len(fit.clustering.mean), fit.encoder_fingerprint
         return Embedder(
-            self.embedding_model, self._default_model, self.device, dimensions, self._fingerprint
+            self.embedding_model, fit.default_encoder, self.device, dimensions, fingerprint
         )
 
     def _change(self, **settings: Any) -> Self:
-        """Set a fitted model's settings, unless one of them is wrong."""
-        _ = self._topics
+        """Set these settings, unless one of them is wrong."""
         check_settings(self.get_params(deep=False) | settings)
         return self.set_params(**settings)
 
@@ -452,43 +449,9 @@ class CommunityTopic(TopicModel, BERTopicOnly):
             return count_with(self.vectorizer_model, corpus.texts.clean)
         return corpus.word_counts(corpus.languages(self.language), self.n_gram_range)
 
-    def _cluster(
-        self, embeddings: CentredEmbeddings, words: WordCounts, crowds: Crowds, sample: Ints
-    ) -> tuple[Clusters, Ints, Floats]:
-        """The sample's clusters, its subclusters, and its smoothed vectors."""
-        seed, counts = self.random_state, words.counts[sample]
-        if not has_structure(counts, seed):
-            log.warning(
-                "Found no real structure: these posts share no more words than by chance, so their "
-                "topics may mean nothing; add posts, or check that the right column is the text"
-            )
-        trim_heap()
-        vectors = smooth_over_words(embeddings.with_threads(sample, embeddings(sample)), counts)
-        graph = knn_graph(vectors, self.device)
-        points, self.umap_model_ = reduce_dimensions(
-            vectors, graph, self.umap_model, self.device, seed
-        )
-        min_size = min_size_in_sample(self.min_topic_size, words.counts.shape[0], len(sample))
-        clusters, self.hdbscan_model_ = find_clusters(points, min_size, self.hdbscan_model, seed)
-        with stage("Splitting clusters"):
-            vectors = smooth_over_neighbours(vectors, graph)
-            memberships = crowds.memberships[sample].astype(np.float32)
-            of_text = assign_noise(clusters.of_text, vectors, memberships)
-            subclusters = split_clusters(
-                of_text, vectors, memberships, crowds.centres, self.nr_topics or 1, seed
-            )
-        return replace(clusters, of_text=of_text), subclusters, vectors
-
-    def _merge(self) -> Ints:
-        threshold = self.similarity_threshold_merging
-        self._groups = Groups.by_threshold(self._clustering.subclusters, threshold)
-        return self._to_count()
-
-    def _to_count(self) -> Ints:
-        clustering, wanted = self._clustering, self.nr_topics
-        topics = group_to_count(
-            clustering.subclusters, clustering.crowd_centres, self._groups, wanted
-        )
+    def _to_count(self, clustering: Clustering, groups: Groups) -> Ints:
+        wanted = self.nr_topics
+        topics = group_to_count(clustering.subclusters, clustering.crowd_centres, groups, wanted)
         if wanted and topics.max() + 1 < wanted:
             log.warning(
                 f"This model can be split into only {topics.max() + 1} topics; "
@@ -496,80 +459,50 @@ class CommunityTopic(TopicModel, BERTopicOnly):
             )
         return topics
 
-    def _describe(self, groups: Ints, quotes: Quotes) -> Topics:
-        clustering = self._clustering
-        topics = largest_first(groups, clustering.sizes)
-        words = describe(clustering.words.summed(topics, topics.max() + 1), self.top_n_words)
-        return Topics(clustering.of_post, topics, words, quotes)
-
-    def _regroup(self, groups: Ints) -> None:
-        earlier = self._topics
-        self._set_topics(earlier.succeeded_by(self._describe(groups, earlier.quotes)))
+    def _regroup(self, groups: Groups) -> Self:
+        topics = self._to_count(self._fit.clustering, groups)
+        self.fitted_ = self._fit.regrouped(groups, topics, self.top_n_words)
+        return self
 
     def _is_new_post(self, corpus: Corpus) -> Bools:
         """Weekly exports often overlap."""
-        if self._post_hashes is None:
+        if (hashes := self._fit.post_hashes) is None:
             log.warning(
-                "This model was saved before version 0.3 and has no record of its posts, so any of "
-                "them that is given again counts twice; to avoid that, fit again"
+                "This model was saved by version 0.2.0 or earlier, which kept no record of its "
+                "posts, so any that is given again counts twice; to avoid that, fit again"
             )
             return np.ones(len(corpus), dtype=bool)
-        is_known = is_known_post(corpus.posts, self._post_hashes)
+        is_known = is_known_post(corpus.posts, hashes)
         if is_known.any():
             log.warning(f"Skipped {is_known.sum():,} posts that the model already has")
         return ~is_known
 
-    def _extended(self, corpus: Corpus, embeddings: Any) -> tuple[Clustering, Quotes]:
-        old = self._clustering
+    def _extended(self, corpus: Corpus, given: Any) -> tuple[Clustering, Quotes]:
+        old = self._fit.clustering
         if not len(corpus.texts):
             text_of_post = np.append(old.text_of_post, corpus.texts.of_post)
             return replace(old, text_of_post=text_of_post), Quotes.none()
-        embedded = self._embedder.of_texts(corpus, embeddings)(np.arange(len(corpus.texts)))
-        words = corpus.word_counts(corpus.languages(self.language))
+        centred = self._embedder.of_texts(corpus, given)(np.arange(len(corpus.texts))) - old.mean
+        words, custom_words = super()._count_words(corpus), self._count_words(corpus)
         settings = self.min_topic_size, self.device, self.random_state
-        return extend(old, corpus, embedded - old.mean, words, self._count_words(corpus), *settings)
+        clustering, members = extend(old, corpus, centred, words, custom_words, *settings)
+        if members is None:
+            return clustering, Quotes.none()
+        return clustering, rank_quotes(corpus, *members).shifted(len(old.text_of_post))
 
     def _place(
-        self, tweets: Tweets | Corpus, embeddings: Any, every_topic: bool, text_only: bool = False
+        self, tweets: Tweets | Corpus, given: Any, every_topic: bool, text_only: bool = False
     ) -> tuple[Ints, Floats]:
-        _, corpus = self._topics, as_corpus(tweets)
+        fit, corpus, embedder = self._fit, as_corpus(tweets), self._embedder
         with reporting(self.verbose):
-            batches = place_posts(corpus, embeddings, self._embedder, self._clustering, text_only)
-            return self._scored(batches, every_topic)
-
-    def _scored(
-        self, batches: Iterable[tuple[Floats, Ints]], every_topic: bool
-    ) -> tuple[Ints, Floats]:
-        """The topics and the probabilities of batches of vectors, each with its subcluster."""
-        merged, parts = self._merged, self._clustering.subclusters
-        lifts = crowd_lifts(merged @ parts.crowd_sums, merged @ parts.weights)
-        centroids, memberships = merged @ parts.sums, parts.crowd_sums / parts.weights[:, None]
-        topics, shares = [], []
-        for vectors, subclusters in batches:
-            topics.append(look_up(self._topics.of_subcluster, subclusters))
-            prior = log_prior(memberships[subclusters], lifts)
-            of_all = topic_probabilities(vectors, centroids, topics[-1], prior)
-            shares.append(of_all if every_topic else of_all.max(axis=1))
-        return np.concatenate(topics), np.concatenate(shares)
+            batches = fit.clustering.place(
+                corpus, lambda rows: embedder.of_posts(corpus, rows, given), text_only
+            )
+            return fit.probabilities(batches, every_topic)
 
 
-def place_posts(
-    corpus: Corpus, embeddings: Any, embedder: Embedder, clustering: Clustering, text_only: bool
-) -> Iterator[tuple[Floats, Ints]]:
-    """Batches of posts' unit vectors and subclusters. A known text keeps its own."""
-    keys = corpus.cleaned["key"]
-    known = np.full(len(keys), -1) if text_only else clustering.known.find(keys)
-    is_new = (known < 0) & (keys != "").to_numpy()
-    embedded = embedder.of_posts(corpus, np.flatnonzero(is_new), embeddings)
-    position = numbered(is_new)
-
-    for rows in vector_batches(len(keys)):
-        texts, new = known[rows], is_new[rows]
-        vectors = np.zeros((len(rows), len(clustering.mean)), dtype=np.float32)
-        vectors[texts >= 0] = clustering.vectors[texts[texts >= 0]]
-        subclusters = look_up(clustering.of_text, texts)
-        if new.any():
-            centred = embedded(position[rows[new]]) - clustering.mean
-            vectors[new] = unit_rows(centred)
-            subclusters[new] = clustering.assign(corpus, rows[new], centred, text_only)
-        yield vectors, subclusters
+def _are_labels(values: Any) -> bool:
+    """One class for each post. Fractions are no classes, but a vector given by mistake."""
+    if not is_list_like(values) or getattr(values, "ndim", 1) != 1:
+        return False
+    return all(is_scalar(v) and not (is_float(v) and v % 1 > 0) for v in values)

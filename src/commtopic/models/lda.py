@@ -1,12 +1,14 @@
 """PooledLDA: LDA trained on pools of posts, and applied to each post alone."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
-from commtopic.arrays import Floats, Ints, grouping, look_up, rows_at
+from commtopic.arrays import Floats, Ints, group_sizes, grouping, rows_at, unit_rows
 from commtopic.embedding.regression import shared_words
 from commtopic.errors import CommtopicError, require_choice, require_count
 from commtopic.io.table import Tweets
@@ -17,18 +19,20 @@ from commtopic.models.settings import require_enough_texts
 from commtopic.pooling.communities import Partition
 from commtopic.pooling.schemes import check_scheme, pool_posts
 from commtopic.progress import log, reporting
+from commtopic.report.view import View
 from commtopic.text.corpus import Corpus, as_corpus
 from commtopic.text.distinct import KnownTexts
 from commtopic.text.words import WordCounts, count_known_words
 from commtopic.topics.ctfidf import top_words
-from commtopic.topics.representatives import rank_quotes
+from commtopic.topics.fitted import LDAFit
+from commtopic.topics.merging import topic_tree
 from commtopic.topics.table import Topics
 
 # With fewer distinct texts, most words are used only once and there are none to spare.
-_TEXTS_TO_SPARE_WORDS = 1000
+MIN_TEXTS_TO_PRUNE = 1000
 
 
-class PooledLDA(TopicModel):
+class PooledLDA(TopicModel[LDAFit]):
     """Find the topics of posts with LDA, trained on longer documents made by pooling them.
 
     >>> from commtopic.datasets import make_tweets
@@ -50,16 +54,6 @@ class PooledLDA(TopicModel):
         random_state: The seed. The same posts, in any order, give the same topics.
         verbose: Show the log and progress bars on standard error.
     """
-
-    _SAVED = (
-        "vocabulary_",
-        "topic_words_",
-        "prior_",
-        "passes_",
-        "_shares",
-        "_known",
-        "_text_of_post",
-    )
 
     def __init__(
         self,
@@ -87,52 +81,105 @@ class PooledLDA(TopicModel):
         self.verbose = verbose
 
     def check_settings(self) -> None:
-        check_lda_settings(self.get_params(deep=False))
+        """Raise the error that `fit` would for a wrong setting, before any slow work."""
+        check_scheme(self.pooling, self.communities)
+        require_choice("start", self.start, STARTS)
+        require_count("nr_topics", self.nr_topics)
+        require_count("top_n_words", self.top_n_words)
+        require_count("random_state", self.random_state, least=0)
+        if self.passes is not None:
+            require_count("passes", self.passes)
 
     def fit(self, tweets: Tweets | Corpus, y: Any = None) -> Self:
-        """Find the topics of a file, a table or a list of posts. scikit-learn's `y` is ignored."""
-        check_lda_settings(self.get_params(deep=False))
+        """Find the topics of `tweets`, a file, a table or a list, and return the model.
+
+        scikit-learn's `y` is ignored.
+        """
+        self.check_settings()
         seed = self.random_state
         with reporting(self.verbose):
             corpus = as_corpus(tweets)
             require_enough_texts(corpus)
-            words = _without_rare_words(corpus.word_counts(corpus.languages(self.language)))
+            texts, words = corpus.texts, _without_rare_words(self._count_words(corpus))
             pools = pool_posts(corpus.posts, self.pooling, seed=seed, communities=self.communities)
-            self._describe_pools(pools)
-            documents = pools @ grouping(corpus.texts.of_post, len(corpus.texts)).T @ words.counts
+            self._log_pools(pools)
+            documents = pools @ grouping(texts.of_post, len(texts)).T @ words.counts
             trained = train_lda(
                 documents.tocsr(), self.nr_topics, start=self.start, passes=self.passes, seed=seed
             )
-            self.vocabulary_, self.prior_, self.passes_ = words.keys, trained.prior, trained.passes
-            self._settle_topics(corpus, words, trained.topic_words)
-            self._remember_texts(corpus)
-            log.info(f"Found {len(self._topics):,} topics in {self.passes_} passes")
+            topic_words, shares = _used_topics(
+                words, texts.copies, trained.topic_words, trained.prior
+            )
+            self.fitted_ = LDAFit(
+                topics=_describe(corpus, words, topic_words, shares, self.top_n_words),
+                corpus=corpus,
+                vocabulary=words.keys,
+                topic_words=topic_words,
+                prior=trained.prior,
+                passes=trained.passes,
+                shares=shares,
+                known=KnownTexts.of(corpus.cleaned["key"], texts.of_post),
+                text_of_post=texts.of_post,
+            )
+            log.info(f"Found {len(topic_words):,} topics in {trained.passes} passes")
         return self
 
     def fit_transform(self, tweets: Tweets | Corpus, y: Any = None) -> tuple[list[int], Floats]:
-        """`fit`, then return `topics_` and `probabilities_`."""
+        """`fit` on `tweets`, ignoring `y`, then return `topics_` and `probabilities_`."""
         self.fit(tweets)
         return self.topics_, self.probabilities_
 
     def transform(self, tweets: Tweets | Corpus) -> tuple[list[int], Floats]:
-        """Each post's topic and its share of it. A text that `fit` saw keeps its topic."""
+        """The topic of each of `tweets`, and its share of it. A known text keeps its topic."""
         shares = self.get_topic_vectors(tweets)
         return peak_topics(shares).tolist(), self._probabilities(shares)
 
     def get_topic_vectors(self, tweets: Tweets | Corpus, *, text_only: bool = False) -> Floats:
-        _ = self._topics
-        cleaned = as_corpus(tweets).cleaned
-        known = np.full(len(cleaned), -1) if text_only else self._known.find(cleaned["key"])
-        shares = rows_at(self._shares, known)
-        counts = count_known_words(cleaned["clean"].filter(known < 0), self.vocabulary_)
-        shares[known < 0] = infer_mixtures(counts, self.topic_words_, self.prior_).shares
+        """`tweets` × topics, in shares. `text_only` ignores whether a text was seen in `fit`."""
+        fit, cleaned = self._fit, as_corpus(tweets).cleaned
+        known = np.full(len(cleaned), -1) if text_only else fit.known.find(cleaned["key"])
+        shares = rows_at(fit.shares, known)
+        counts = count_known_words(cleaned["clean"].filter(known < 0), fit.vocabulary)
+        shares[known < 0] = infer_mixtures(counts, fit.topic_words, fit.prior).shares
         return shares
+
+    def get_view(self, docs: Tweets | None = None) -> View:
+        """The plain values that reports and figures on `docs` are made from."""
+        fit = self._fit
+        # The cosine of these roots is the Bhattacharyya coefficient of the word distributions.
+        vectors = unit_rows(np.sqrt(np.maximum(fit.topic_words - fit.prior, 0)))
+
+        def tree() -> pd.DataFrame:
+            words = WordCounts(fit.vocabulary, fit.vocabulary, sparse.csr_array(fit.topic_words))
+            sizes = group_sizes(fit.topics.of_post, len(vectors))
+            return topic_tree(vectors, sizes.astype(float), words)
+
+        return replace(super().get_view(docs), topic_vectors=vectors, get_tree=tree)
 
     @property
     def probabilities_(self) -> Floats:
         """Each fitted post's share of its topic; with `calculate_probabilities`, of all."""
-        _ = self._topics
-        return rows_at(self._probabilities(self._shares), self._text_of_post)
+        return rows_at(self._probabilities(self._fit.shares), self._fit.text_of_post)
+
+    @property
+    def vocabulary_(self) -> list[str]:
+        """The words, in lower case."""
+        return self._fit.vocabulary
+
+    @property
+    def topic_words_(self) -> Floats:
+        """Topics × `vocabulary_`: the expected counts, plus `prior_`."""
+        return self._fit.topic_words
+
+    @property
+    def prior_(self) -> float:
+        """The Dirichlet prior, for topics and for words."""
+        return self._fit.prior
+
+    @property
+    def passes_(self) -> int:
+        """How many passes the training took."""
+        return self._fit.passes
 
     def to_gensim(self) -> Any:
         """The fitted topics as a gensim `LdaModel`, whose word ids follow `vocabulary_`.
@@ -149,7 +196,7 @@ class PooledLDA(TopicModel):
         lda.sync_state()
         return lda
 
-    def _describe_pools(self, pools: sparse.csr_array) -> None:
+    def _log_pools(self, pools: sparse.csr_array) -> None:
         n_pools = pools.shape[0]
         log.info(f"Training on {n_pools:,} documents ({self.pooling})")
         if self.pooling != "unpooled" and pools.nnz == n_pools:
@@ -160,54 +207,8 @@ class PooledLDA(TopicModel):
                 f"{self.nr_topics} topics apart; try pooling by author, or unpooled"
             )
 
-    def _settle_topics(self, corpus: Corpus, words: WordCounts, topic_words: Floats) -> None:
-        """Number the topics from the largest, give each text its own, and describe them."""
-        texts = corpus.texts
-        shares = infer_mixtures(words.counts, topic_words, self.prior_).shares
-        while True:
-            sizes = grouping(peak_topics(shares), len(topic_words)) @ texts.copies
-            order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
-            topic_words, shares = topic_words[order], shares[:, order]
-            if sizes.all():
-                break
-            shares = infer_mixtures(words.counts, topic_words, self.prior_).shares
-        self.topic_words_, self._shares = topic_words, shares
-
-        of_text = peak_topics(shares)
-        scores = sparse.csr_array(topic_words / topic_words.sum(axis=1, keepdims=True))
-        described = top_words(scores, words.words, self.top_n_words)
-        quotes = rank_quotes(
-            corpus,
-            np.arange(len(texts)),
-            of_text,
-            shares.max(axis=1),
-            np.zeros(len(texts), dtype=bool),
-        )
-        self._set_topics(
-            Topics(look_up(of_text, texts.of_post), np.arange(len(described)), described, quotes)
-        )
-
-    def _remember_texts(self, corpus: Corpus) -> None:
-        """So that `transform` gives a cut retweet the topic of its whole text, as `fit` did."""
-        self._corpus, self._text_of_post = corpus, corpus.texts.of_post
-        self._known = KnownTexts.of(corpus.cleaned["key"], self._text_of_post)
-
-    @property
-    def _texts_seen(self) -> tuple[KnownTexts, Ints]:
-        return self._known, self._text_of_post
-
     def _probabilities(self, shares: Floats) -> Floats:
         return shares if self.calculate_probabilities else shares.max(axis=1)
-
-
-def check_lda_settings(settings: dict[str, Any]) -> None:
-    check_scheme(settings["pooling"], settings["communities"])
-    require_choice("start", settings["start"], STARTS)
-    require_count("nr_topics", settings["nr_topics"])
-    require_count("top_n_words", settings["top_n_words"])
-    require_count("random_state", settings["random_state"], least=0)
-    if settings["passes"] is not None:
-        require_count("passes", settings["passes"])
 
 
 def peak_topics(vectors: Floats) -> Ints:
@@ -215,9 +216,31 @@ def peak_topics(vectors: Floats) -> Ints:
     return np.where(vectors.any(axis=1), vectors.argmax(axis=1), -1)
 
 
+def _used_topics(
+    words: WordCounts, copies: Ints, topic_words: Floats, prior: float
+) -> tuple[Floats, Floats]:
+    """The topics that win some post, from the largest; and each text's shares of them."""
+    while True:
+        shares = infer_mixtures(words.counts, topic_words, prior).shares
+        sizes = grouping(peak_topics(shares), len(topic_words)) @ copies
+        order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+        topic_words = topic_words[order]
+        if sizes.all():
+            return topic_words, shares[:, order]
+
+
+def _describe(
+    corpus: Corpus, words: WordCounts, topic_words: Floats, shares: Floats, n_words: int
+) -> Topics:
+    scores = sparse.csr_array(topic_words / topic_words.sum(axis=1, keepdims=True))
+    return Topics.of(
+        corpus, peak_topics(shares), top_words(scores, words.words, n_words), shares.max(axis=1)
+    )
+
+
 def _without_rare_words(words: WordCounts) -> WordCounts:
     """Leave out the words of a single text, which tie it to no other."""
-    if words.counts.shape[0] >= _TEXTS_TO_SPARE_WORDS:
+    if words.counts.shape[0] >= MIN_TEXTS_TO_PRUNE:
         kept = shared_words(words.counts)
         keys, spellings = ([names[i] for i in kept] for names in (words.keys, words.words))
         words = WordCounts(keys, spellings, words.counts[:, kept])

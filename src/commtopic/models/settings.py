@@ -12,14 +12,14 @@ from commtopic.text.corpus import Corpus
 from commtopic.text.words import WordCounts
 from commtopic.topics.table import Topics
 
-_SMALLEST_SAMPLE = 100
+MIN_SAMPLE_SIZE = 100
 
 
 def check_settings(settings: dict[str, Any]) -> None:
     """Refuse any of `CommunityTopic`'s settings that is wrong, or that another would override."""
     check_merging(settings["similarity_threshold_merging"], settings["nr_topics"])
     check_scheme(settings["pooling"], settings["communities"])
-    require_count("sample_size", settings["sample_size"], least=_SMALLEST_SAMPLE)
+    require_count("sample_size", settings["sample_size"], least=MIN_SAMPLE_SIZE)
     require_count("top_n_words", settings["top_n_words"])
     require_count("random_state", settings["random_state"], least=0)
     check_n_gram_range(settings["n_gram_range"])
@@ -77,10 +77,10 @@ def merge_sets(topics: Topics, topics_to_merge: Any) -> list[list[int]]:
     return sets
 
 
-def require_enough_texts(corpus: Corpus, fewest: int = 10) -> None:
-    if len(corpus.texts) < fewest:
+def require_enough_texts(corpus: Corpus, min_texts: int = 10) -> None:
+    if len(corpus.texts) < min_texts:
         raise CommtopicError(
-            f"finding topics needs at least {fewest} distinct texts, but the input has "
+            f"finding topics needs at least {min_texts} distinct texts, but the input has "
             f"{len(corpus.texts):,} in {len(corpus):,} posts; add posts (copies count once)"
         )
     log.info(f"{len(corpus):,} posts have {len(corpus.texts):,} distinct texts")

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from commtopic.cluster.assignment import Cutoffs
 from commtopic.cluster.clustering import Clustering
@@ -18,6 +18,7 @@ from commtopic.persistence.storage import (
     Records,
     damaged,
     read_model,
+    read_unchanged,
     saved_format,
     saved_kind,
     write_model,
@@ -26,13 +27,18 @@ from commtopic.pooling.communities import as_communities
 from commtopic.pooling.schemes import PoolMeans
 from commtopic.text.distinct import KnownTexts
 from commtopic.text.words import WordCounts
+from commtopic.topics.fitted import CommunityFit, Fit, LDAFit
 from commtopic.topics.merging import Groups
 from commtopic.topics.representatives import Quotes
 from commtopic.topics.table import Topics
 from commtopic.vectors import LowRankMatrix
 
+Model = TypeVar("Model")
+
 # These names, and the names of their fields, are part of the saved format.
 _RECORDS = (
+    CommunityFit,
+    LDAFit,
     Topics,
     Quotes,
     Clustering,
@@ -48,24 +54,28 @@ _RECORDS = (
 # Objects would need pickle, and the device and the cluster belong to the machine.
 _NOT_SAVED = ("umap_model", "hdbscan_model", "vectorizer_model", "device", "ray_address")
 SETTINGS_ON_LOADING = ("embedding_model", *_NOT_SAVED, "calculate_probabilities", "verbose")
-QUOTES_KEPT = 20
+MAX_REPRESENTATIVES = 20
 
 
-def save(folder: Path, kind: str, settings: dict[str, Any], fitted: dict[str, Any]) -> None:
+def save_model(folder: Path, kind: str, settings: dict[str, Any], fit: Fit) -> None:
+    if type(fit) not in _RECORDS:
+        raise CommtopicError(f"a {kind} cannot be saved in commtopic's format; pickle it")
     settings = _safe(settings)
     if settings["communities"] is not None:
         settings["communities"] = as_communities(settings["communities"])
     if not isinstance(settings["language"], str | None):
         settings["language"] = list(settings["language"])
-    topics = fitted["_topics"]
-    quotes = topics.quotes.only_best(QUOTES_KEPT, topics.of_subcluster)
-    fitted = fitted | {"_topics": replace(topics, quotes=quotes)}
-    write_model(folder, kind, {"settings": settings, "fitted": fitted})
+    quotes = fit.topics.quotes.only_best(MAX_REPRESENTATIVES, fit.topics.of_subcluster)
+    fit = replace(fit, topics=replace(fit.topics, quotes=quotes))
+    write_model(folder, kind, {"settings": settings, "fitted": fit})
 
 
-def load(folder: Path, model_class: Any, attributes: tuple[str, ...]) -> tuple[Any, dict[str, Any]]:
-    """An unfitted model with the saved settings, and its fitted attributes."""
+def load_model(folder: Path, model_class: type[Model]) -> Model:
     require_polars_threads()
+    return read_unchanged(folder, lambda: _read(folder, model_class))
+
+
+def _read(folder: Path, model_class: Any) -> Any:
     kind = saved_kind(folder)
     if kind not in (parent.__name__ for parent in model_class.__mro__):
         raise CommtopicError(f"{folder} holds a {kind}; open it with {kind}.load")
@@ -73,11 +83,13 @@ def load(folder: Path, model_class: Any, attributes: tuple[str, ...]) -> tuple[A
     records: Records = {record.__name__: record for record in _RECORDS}
     state = read_model(folder, records if is_current else defaultdict(lambda: dict))
     try:
-        saved = state["fitted"] if is_current else migrate(state["fitted"])
-        fitted = {name: saved[name] for name in ("_topics", *attributes)}
-        return model_class(**_safe(state["settings"])), fitted
+        model = model_class(**_safe(state["settings"]))
+        model.fitted_ = state["fitted"] if is_current else migrate(state["fitted"])
     except (KeyError, TypeError) as error:
         raise damaged(folder, error) from error
+    if not isinstance(model.fitted_, Fit):
+        raise damaged(folder, "it has no fitted state")
+    return model
 
 
 def _safe(settings: dict[str, Any]) -> dict[str, Any]:

@@ -21,6 +21,7 @@ from commtopic.persistence.storage import read_model, saved_format
 from commtopic.pooling.schemes import PoolMeans
 from commtopic.text.distinct import KnownTexts
 from commtopic.text.words import WordCounts
+from commtopic.topics.fitted import CommunityFit, Fit, LDAFit
 from commtopic.topics.merging import Groups
 from commtopic.topics.representatives import Quotes
 from commtopic.topics.table import Topics
@@ -29,23 +30,35 @@ from commtopic.vectors import LowRankMatrix
 Record = dict[str, Any]
 
 
-def migrate(fitted: Record) -> Record:
-    topics = fitted["_topics"]
-    quotes = Quotes(topics["quotes"]["table"].with_columns(subcluster=pl.col("cluster")))
-    fitted["_topics"] = Topics(
-        topics["cluster_of_post"], topics["of_cluster"], topics["words"], quotes, topics["labels"]
+def migrate(old: Record) -> Fit:
+    saved, table = old["_topics"], old["_topics"]["quotes"]["table"]
+    quotes = Quotes(table.with_columns(subcluster=pl.col("cluster")))
+    topics = Topics(
+        saved["cluster_of_post"], saved["of_cluster"], saved["words"], quotes, saved["labels"]
     )
-    if "_clustering" not in fitted:  # A PooledLDA.
-        return fitted | {"_known": KnownTexts(**fitted["_known"])}
-    groups, pools = fitted["_groups"], fitted["pool_embeddings_"]
-    return fitted | {
-        "_clustering": _clustering(fitted["_clustering"], fitted["_context"]),
-        "_groups": Groups(groups, np.zeros(len(groups), dtype=bool)),
-        "_pool_means": PoolMeans(pl.DataFrame({"Pool": np.arange(len(pools))}), pools),
-        "_context_weight": fitted["_context"]["weight"],
-        "_fingerprint": None,
-        "_post_hashes": None,
-    }
+    if "_clustering" not in old:
+        return LDAFit(
+            topics=topics,
+            vocabulary=old["vocabulary_"],
+            topic_words=old["topic_words_"],
+            prior=old["prior_"],
+            passes=old["passes_"],
+            shares=old["_shares"],
+            known=KnownTexts(**old["_known"]),
+            text_of_post=old["_text_of_post"],
+        )
+    groups, pools = old["_groups"], old["pool_embeddings_"]
+    return CommunityFit(
+        topics=topics,
+        clustering=_clustering(old["_clustering"], old["_context"]),
+        groups=Groups(groups, np.zeros(len(groups), dtype=bool)),
+        context_weight=old["_context"]["weight"],
+        pool_means=PoolMeans(pl.DataFrame({"Pool": np.arange(len(pools))}), pools),
+        default_encoder=old["_default_model"],
+        encoder_fingerprint=None,
+        post_hashes=None,
+        latest_batch=old["_latest"],
+    )
 
 
 def _clustering(old: Record, context: Record) -> Clustering:
@@ -96,7 +109,10 @@ _LAST_UNRECORDED_FORMAT = 2
 
 
 def is_model_of_table(folder: Path, topics_csv: Path) -> bool:
-    """Whether such a model has the sizes and the words in `fit`'s table, and no labels."""
+    """Whether a model of format 1 or 2 has the sizes and words in `fit`'s table, and no labels.
+
+    Their result folders kept no other record of which model `fit` had saved there.
+    """
     if not topics_csv.exists() or saved_format(folder) > _LAST_UNRECORDED_FORMAT:
         return False
     try:

@@ -60,7 +60,11 @@ def pack(value: Any, name: str, parts: Parts) -> Any:
         case dict():
             return {"dict": [[key, pack(v, f"{name}.{key}", parts)] for key, v in value.items()]}
         case _ if is_dataclass(value):
-            content = {f.name: getattr(value, f.name) for f in fields(value)}
+            content = {
+                f.name: getattr(value, f.name)
+                for f in fields(value)
+                if f.metadata.get("saved", True)
+            }
             return {"record": type(value).__name__, **pack(content, name, parts)}
     raise TypeError(f"{name} is a {type(value).__name__}, which cannot be saved")
 

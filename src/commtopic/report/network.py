@@ -62,7 +62,7 @@ def has_authors(corpus: Corpus) -> bool:
 
 def find_network(corpus: Corpus, topics: Ints, partition: pl.DataFrame) -> Network:
     """`partition` has a `user` and a `community` in each row."""
-    voices = Voices(corpus, topics, partition)
+    voices = Voices.of(corpus, topics, partition)
     info = voices.community_info().set_index("Community")
     counts = voices.topics_per_community().reindex(
         index=range(topics.max() + 1), columns=info.index, fill_value=0

@@ -1,13 +1,15 @@
 """A fitted model as the plain values that reports and figures are made from."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+import polars as pl
 from scipy import sparse
+from sklearn.feature_extraction import DictVectorizer
 
 from commtopic.arrays import (
     Floats,
@@ -16,100 +18,114 @@ from commtopic.arrays import (
     group_sizes,
     group_sums,
     grouping,
+    largest_first,
     unit_rows,
 )
 from commtopic.cluster.clustering import Clustering
 from commtopic.errors import CommtopicError, require_count
-from commtopic.io.table import Tweets
-from commtopic.models.base import TopicModel
-from commtopic.models.community import CommunityTopic
+from commtopic.report import figures
 from commtopic.report.arranging import spread_posts
 from commtopic.report.contents import Contents, gather_contents
 from commtopic.report.network import Network, find_network, has_authors
 from commtopic.report.outline import Merged, Merging, Outline, Sample, Threshold, title_of
-from commtopic.report.timeline import check_time_zone
+from commtopic.report.quoting import quote_rows
+from commtopic.report.summary import summary_html
+from commtopic.report.timeline import Timeline, check_time_zone
 from commtopic.text.corpus import Corpus
 from commtopic.text.words import WordCounts
 from commtopic.topics.ctfidf import describe
-from commtopic.topics.hierarchy import topic_tree
-from commtopic.topics.merging import largest_first, word_merger
+from commtopic.topics.merging import topic_tree, word_merger
 from commtopic.topics.table import Topics
 
 if TYPE_CHECKING:
-    from commtopic.models.lda import PooledLDA
+    from plotly.graph_objects import Figure
 
-_POSTS_ON_THE_MAP = 5000
-_REPRESENTATIVES = 6
+MAX_POSTS_ON_MAP = 5000
+N_REPRESENTATIVES = 6
+N_TOPICS_IN_SUMMARY = 10
 # So few can be read as a list, and themes would only force unlike ones together.
-_MOST_TOPICS_WITHOUT_THEMES = 15
+MAX_TOPICS_WITHOUT_THEMES = 15
+THRESHOLDS = [percent / 100 for percent in (*range(10, 65, 5), 70, 80, 90)]
 
 
-def view_of(model: Any, docs: Tweets | None = None) -> "View":
-    return (_ClusterView if isinstance(model, CommunityTopic) else _MixtureView)(model, docs)
+@dataclass(frozen=True)
+class View:
+    """A model's topics, and functions for what is slow or needs its posts."""
 
-
-class View(ABC):
-    """What the models have in common. Each kind adds its vectors, and what else it has."""
-
-    def __init__(self, model: TopicModel, docs: Tweets | None) -> None:
-        self.model, self._docs, self._found = model, docs, model._topics
-        self.of_post = self._found.of_post
+    method: str
+    topics: Topics
+    get_corpus: Callable[[], Corpus]
+    get_communities: Callable[[], pl.DataFrame]
+    get_post_vectors: Callable[[Ints], Floats]
+    """From rows to vectors that are near for like posts."""
+    topic_vectors: Floats | None = None
+    """Vectors that are near for like topics. By default they are made from the top words."""
+    get_tree: Callable[[], pd.DataFrame] | None = None
+    get_themes: Callable[[], pd.DataFrame] | None = None
+    get_merging: Callable[[], Merging] | None = None
 
     def contents(self, title: str, time_zone: str) -> Contents:
         check_time_zone(time_zone)
         return gather_contents(
-            self.corpus,
-            self.of_post,
+            self.get_corpus(),
+            self.topics.of_post,
             self.outline,
-            self.model.get_representative_tweets(n=_REPRESENTATIVES),
+            self.topics.quote_table(range(len(self.topics)), N_REPRESENTATIVES),
             sample=self.sample(),
-            network=self.network() if has_authors(self.corpus) else None,
-            merging=self.merging(),
+            network=self.network() if has_authors(self.get_corpus()) else None,
+            merging=self.get_merging() if self.get_merging else None,
             title=title,
             method=self.method,
             time_zone=time_zone,
         )
 
-    @property
-    def method(self) -> str:
-        return f"{type(self.model).__name__} ({self.model.get_params()['pooling']})"
-
-    @cached_property
-    def corpus(self) -> Corpus:
-        return self.model._fitted_posts(self._docs)
-
     @cached_property
     def outline(self) -> Outline:
-        found = self._found
-        titles = [found.labels.get(t) or title_of(words) for t, words in enumerate(found.words)]
-        sizes = group_sizes(self.of_post, len(found))
-        return Outline(titles, found.words, sizes, self._topic_vectors(), *self._themes(titles))
+        topics, vectors = self.topics, self.topic_vectors
+        titles = [topics.labels.get(t) or title_of(words) for t, words in enumerate(topics.words)]
+        if vectors is None:
+            vectors = unit_rows(self._top_words().counts.toarray())
+        sizes = group_sizes(topics.of_post, len(topics))
+        return Outline(titles, topics.words, sizes, vectors, *self._themes(titles))
 
     def chosen(self, topics: Iterable[int] | None, top_n_topics: int | None = None) -> list[int]:
         """These topics, or else the largest, or else all. -1 is never drawn."""
         if topics is not None:
-            if listed := [topic for topic in map(self._found.checked, topics) if topic >= 0]:
+            if listed := [topic for topic in map(self.topics.checked, topics) if topic >= 0]:
                 return listed
             raise CommtopicError("there is no topic to draw; list topics from 0 up")
         if top_n_topics is not None:
             require_count("top_n_topics", top_n_topics)
         return np.argsort(-self.outline.sizes, kind="stable")[:top_n_topics].tolist()
 
-    def best_text(self, topic: int) -> str:
-        return "".join(quote["Text"] for quote in self._found.representatives(topic, 1))
+    def summary(self) -> str:
+        """For a notebook."""
+        quotes = {
+            topic: "".join(quote["Text"] for quote in self.topics.representatives(topic, 1))
+            for topic in self.chosen(None, N_TOPICS_IN_SUMMARY)
+        }
+        return summary_html(self.method, len(self.topics.subcluster_of_post), self.outline, quotes)
+
+    def course_figure(self, topic: int, time_zone: str) -> "Figure":
+        [topic], corpus = self.chosen([topic]), self.get_corpus()
+        course = Timeline(corpus, time_zone).course(np.flatnonzero(self.topics.of_post == topic))
+        if course is None:
+            raise CommtopicError(f"topic {topic}'s posts have no dates; fit on posts with dates")
+        posts = quote_rows(corpus, (spike.row for spike in course.spikes), time_zone)
+        return figures.course_bars(self.outline, topic, course, posts, time_zone)
 
     def sample(self) -> Sample:
         """Texts are drawn by their number of copies, so the dots are about equally dense."""
-        texts = self.corpus.texts
+        texts, of_post = self.get_corpus().texts, self.topics.of_post
         drawn = texts.rows[drawn_by_lot(texts.copies, seed=0)]
-        placed = self.of_post[drawn] >= 0
-        rows = drawn[placed][:_POSTS_ON_THE_MAP]
-        topics = self.of_post[rows]
-        spots = spread_posts(self._post_vectors(rows), topics, self.outline.circles)
+        placed = of_post[drawn] >= 0
+        rows = drawn[placed][:MAX_POSTS_ON_MAP]
+        topics = of_post[rows]
+        spots = spread_posts(self.get_post_vectors(rows), topics, self.outline.circles)
         return Sample(rows.tolist(), topics.tolist(), spots.round(3).tolist(), int(placed.sum()))
 
     def network(self) -> Network:
-        return find_network(self.corpus, self.of_post, self.model._communities_of(self.corpus))
+        return find_network(self.get_corpus(), self.topics.of_post, self.get_communities())
 
     def communities(self) -> Network:
         """The network, for what cannot be drawn without a community."""
@@ -120,69 +136,26 @@ class View(ABC):
             )
         return network
 
-    def merging(self) -> Merging | None:
-        return None
+    def tree(self) -> pd.DataFrame:
+        if self.get_tree:
+            return self.get_tree()
+        return topic_tree(self.outline.vectors, self.outline.sizes.astype(float), self._top_words())
 
-    @abstractmethod
-    def tree(self) -> pd.DataFrame: ...
-
-    @abstractmethod
-    def _topic_vectors(self) -> Floats: ...
-
-    @abstractmethod
-    def _post_vectors(self, rows: Ints) -> Floats: ...
+    def _top_words(self) -> WordCounts:
+        vectorizer = DictVectorizer()
+        scores = sparse.csr_array(vectorizer.fit_transform(map(dict, self.topics.words)))
+        return WordCounts(vectorizer.feature_names_, vectorizer.feature_names_, scores)
 
     def _themes(self, titles: list[str]) -> tuple[Ints, list[str]]:
         """Each topic's theme, and each theme's title."""
-        return np.arange(len(titles)), titles
-
-
-class _ClusterView(View):
-    model: CommunityTopic
-
-    def merging(self) -> Merging:
-        model = self.model
-        own = model.similarity_threshold_merging
-        return try_thresholds(model._clustering, self._found, own)
-
-    def tree(self) -> pd.DataFrame:
-        return self.model.hierarchical_topics()
-
-    def _topic_vectors(self) -> Floats:
-        return self.model._merged @ self.model._clustering.subclusters.sums
-
-    def _post_vectors(self, rows: Ints) -> Floats:
-        clustering = self.model._clustering
-        return clustering.vectors[clustering.text_of_post[rows]]
-
-    def _themes(self, titles: list[str]) -> tuple[Ints, list[str]]:
-        if len(titles) <= _MOST_TOPICS_WITHOUT_THEMES:
-            return super()._themes(titles)
+        if self.get_themes is None or len(titles) <= MAX_TOPICS_WITHOUT_THEMES:
+            return np.arange(len(titles)), titles
         themes, names = np.zeros(len(titles), dtype=np.int64), []
-        for theme in self.model.get_theme_info().to_dict("records"):
+        for theme in self.get_themes().to_dict("records"):
             topics, words = theme["Topics"], [(word, 1.0) for word in theme["Representation"]]
             themes[topics] = theme["Theme"]
             names.append(titles[topics[0]] if len(topics) == 1 else title_of(words))
         return themes, names
-
-
-class _MixtureView(View):
-    model: "PooledLDA"
-
-    def tree(self) -> pd.DataFrame:
-        vocabulary, sizes = self.model.vocabulary_, self.outline.sizes.astype(np.float64)
-        words = WordCounts(vocabulary, vocabulary, sparse.csr_array(self.model.topic_words_))
-        return topic_tree(self.outline.vectors, sizes, words)
-
-    def _topic_vectors(self) -> Floats:
-        # The cosine of these roots is the Bhattacharyya coefficient of the word distributions.
-        return unit_rows(np.sqrt(np.maximum(self.model.topic_words_ - self.model.prior_, 0)))
-
-    def _post_vectors(self, rows: Ints) -> Floats:
-        return np.sqrt(self.model.get_topic_vectors(self.corpus.posts[rows]))
-
-
-THRESHOLDS = [percent / 100 for percent in (*range(10, 65, 5), 70, 80, 90)]
 
 
 def try_thresholds(clustering: Clustering, topics: Topics, threshold: float | None) -> Merging:

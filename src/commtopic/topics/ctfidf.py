@@ -11,7 +11,7 @@ from commtopic.text.words import WordCounts
 
 TopicWords = list[tuple[str, float]]
 
-_WORDS_IN_A_NAME = 4
+WORDS_IN_A_NAME = 4
 _ENDING = re.compile(r"(?<=\w{3})(?:ies|ing|es|ed|[sey])$")
 
 
@@ -57,7 +57,7 @@ def name_words(words: TopicWords) -> list[str]:
             _ENDING.sub("", re.sub(r"[\W_]|(?<=\D{3})\d+$", "", part))
             for part in word.lower().split()
         }
-        if len(chosen) < _WORDS_IN_A_NAME and not stems & seen:
+        if len(chosen) < WORDS_IN_A_NAME and not stems & seen:
             chosen.append(word)
             seen |= stems
     return chosen

@@ -1,18 +1,28 @@
-"""From subclusters to topics: by the threshold, by hand, or to a given number."""
+"""From subclusters to topics: by the threshold, by hand or to a number; and on to themes."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.sparse.csgraph import connected_components
 
-from commtopic.arrays import Bools, Floats, Ints, group_sums, unit_rows, without_gaps
+from commtopic.arrays import Bools, Floats, Ints, group_sums, links, unit_rows, without_gaps
 from commtopic.cluster.subclusters import Subclusters
 from commtopic.context.prior import crowd_lifts, held_out_gain, log_prior
-from commtopic.topics.ctfidf import c_tf_idf
-from commtopic.vectors import group_means, ward_groups
+from commtopic.text.words import WordCounts
+from commtopic.topics.ctfidf import c_tf_idf, describe, name_words, top_words, topic_name
+from commtopic.vectors import group_means, ward_groups, ward_merges
+
+MAX_THEMES = 20
+N_WORDS = 10
+TREE_COLUMNS = [
+    *("Parent_ID", "Parent_Name", "Topics"),
+    *("Child_Left_ID", "Child_Left_Name", "Child_Right_ID", "Child_Right_Name", "Distance"),
+]
 
 
 def word_merger(counts: sparse.csr_array, first: int = 0) -> Callable[[float | None], Ints]:
@@ -38,16 +48,10 @@ def word_merger(counts: sparse.csr_array, first: int = 0) -> Callable[[float | N
 
 def merge_sets_of(sets: list[list[int]], n_groups: int) -> Ints:
     """Each group's number after those in each set are merged. Sets may overlap."""
-    groups = np.arange(n_groups)
-    for members in sets:
-        groups[np.isin(groups, groups[members])] = groups[members].min()
-    return without_gaps(groups)
-
-
-def largest_first(groups: Ints, sizes: Ints) -> Ints:
-    """Renumber the groups so that 0 has the most posts. Of equals, the first to occur leads."""
-    _, first = np.unique(groups, return_index=True)
-    return np.argsort(np.lexsort((first, -np.bincount(groups, sizes))))[groups]
+    members = links(
+        np.repeat(range(len(sets)), [*map(len, sets)]), np.concatenate(sets), (len(sets), n_groups)
+    )
+    return connected_components(members.T @ members, directed=False)[1]
 
 
 @dataclass(frozen=True)
@@ -154,3 +158,45 @@ def _by_context(
             break
         topics = best
     return topics[units]
+
+
+def theme_count(n_topics: int) -> int:
+    return min(MAX_THEMES, n_topics, round(1.5 * n_topics**0.5))
+
+
+def topic_tree(points: Floats, weights: Floats, words: WordCounts) -> pd.DataFrame:
+    """Ward's tree over the topics in BERTopic's layout: a row for each merge, the root first."""
+    n_topics = len(points)
+    members = [[topic] for topic in range(n_topics)]
+    node_of_group = list(range(n_topics))
+    merges = []
+    for stays, joins, cost in ward_merges(points, weights):
+        left, right = node_of_group[stays], node_of_group[joins]
+        node_of_group[stays] = len(members)
+        merges.append((len(members), left, right, np.sqrt(max(2 * cost, 0) / weights.sum())))
+        members.append(sorted(members[left] + members[right]))
+
+    nodes = np.repeat(np.arange(len(members)), [len(topics) for topics in members])
+    counts = links(nodes, np.concatenate(members), (len(members), n_topics)) @ words.counts
+    described = top_words(c_tf_idf(counts, words.counts), words.words, N_WORDS)
+    names = ["_".join(name_words(node)) for node in described]
+    rows = [
+        (str(node), names[node], members[node], str(a), names[a], str(b), names[b], distance)
+        for node, a, b, distance in reversed(merges)
+    ]
+    return pd.DataFrame(rows, columns=TREE_COLUMNS)
+
+
+def theme_table(themes: Ints, sizes: Ints, words: WordCounts) -> pd.DataFrame:
+    """Theme, Count, Name, Representation and Topics, from each topic's theme, size and words."""
+    merged = words.summed(themes, themes.max() + 1)
+    return pd.DataFrame(
+        {
+            "Theme": theme,
+            "Count": int(sizes[themes == theme].sum()),
+            "Name": topic_name(theme, described),
+            "Representation": [word for word, _ in described],
+            "Topics": np.flatnonzero(themes == theme).tolist(),
+        }
+        for theme, described in enumerate(describe(merged, N_WORDS))
+    )

@@ -19,24 +19,21 @@ Quote = dict[str, Any]
 
 # Chinese and Japanese are compared by character. Numbers are what a bot varies in its template.
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\s\d!-@\[-`{-~\u2000-\u206f\u3000-\u9fff]+")
-_ALIKE_OVERALL = 0.6
-_ALIKE_WITHIN = 0.85
+MAX_JACCARD = 0.6
+MAX_OVERLAP = 0.85
 
 # What moves a quote up or down, in units of cosine to the centre of its cluster.
-_FOR_FULL_LENGTH = 0.4
-_FULL_LENGTH = 140
-_FOR_EACH_TENFOLD_REACH = 0.15
-_FOR_EACH_BY_THE_SAME_AUTHOR = -0.15
+LENGTH_BONUS = 0.4
+FULL_LENGTH = 140
+BONUS_PER_TENFOLD_COPIES = 0.15
+BONUS_PER_REPEATED_AUTHOR = -0.15
 # With fewer characters outside its tags, a post says nothing, however central it is.
-_SHORTEST_PROSE = 20
+MIN_PROSE_LENGTH = 20
 
 
 @dataclass(frozen=True)
 class Quotes:
-    """The post to quote for each text, sorted by cluster and best first within each.
-
-    A table saved by version 0.2.0 or earlier has no `Author_count`; `joined` leaves it null there.
-    """
+    """The post to quote for each text, sorted by cluster and best first within each."""
 
     table: pl.DataFrame
 
@@ -74,8 +71,10 @@ class Quotes:
         """The quotes of some subclusters taken together, best first, with no near-copies."""
         rows = np.flatnonzero(np.isin(self.table["subcluster"].to_numpy(), subclusters))
         starts = np.flatnonzero(np.diff(self.table["cluster"].to_numpy()[rows])) + 1
-        ranked = (_unalike(self._quotes(of_cluster)) for of_cluster in np.split(rows, starts))
-        return _unalike(heapq.merge(*ranked, key=itemgetter("place")))
+        ranked = (
+            _without_near_copies(self._quotes(of_cluster)) for of_cluster in np.split(rows, starts)
+        )
+        return _without_near_copies(heapq.merge(*ranked, key=itemgetter("place")))
 
     def exemplar_rows(self, subclusters: Ints) -> Ints:
         """The row numbers of some subclusters' exemplars, best first."""
@@ -103,8 +102,8 @@ def rank_quotes(
     posts = gathered(corpus.posts.select("id", "retweet_of_id", "text"), rows)
     cleaned = gathered(corpus.cleaned.select("clean", "writer", "cut"), rows)
     prose = cleaned["clean"].str.replace_all(r"[#$]\w+ ?", "").str.len_chars().to_numpy()
-    worth = _FOR_FULL_LENGTH * np.minimum(prose / _FULL_LENGTH, 1)
-    worth += _FOR_EACH_TENFOLD_REACH * np.log10(copies)
+    bonus = LENGTH_BONUS * np.minimum(prose / FULL_LENGTH, 1)
+    bonus += BONUS_PER_TENFOLD_COPIES * np.log10(copies)
     table = pl.DataFrame(
         {
             "cluster": clusters.astype(np.int64),
@@ -117,38 +116,38 @@ def rank_quotes(
             "Exemplar": exemplar,
             "Author_count": corpus.texts.author_counts[texts],
             "clean": cleaned["clean"],
-            "merit": closeness + exemplar * worth,
-            "tier": 2 * (cleaned["cut"].to_numpy() | (prose < _SHORTEST_PROSE)) + ~exemplar,
+            "score": closeness + exemplar * bonus,
+            "tier": 2 * (cleaned["cut"].to_numpy() | (prose < MIN_PROSE_LENGTH)) + ~exemplar,
         }
     ).filter(pl.col("cluster") >= 0)
 
-    merit = pl.col("merit")
-    earlier = merit.rank("ordinal", descending=True).over("cluster", "tier", "Author") - 1
+    score = pl.col("score")
+    earlier = score.rank("ordinal", descending=True).over("cluster", "tier", "Author") - 1
     repeats = earlier.clip(upper_bound=5) * pl.col("Author").is_not_null()
-    order = "cluster", "tier", -(merit + _FOR_EACH_BY_THE_SAME_AUTHOR * repeats)
+    order = "cluster", "tier", -(score + BONUS_PER_REPEATED_AUTHOR * repeats)
     # Merged clusters are dealt out by place, so each is quoted in proportion to its size.
     depth = (pl.int_range(pl.len()).over("cluster", "tier") + 0.5) / pl.len().over("cluster")
     ranked = table.sort(order, maintain_order=True).with_columns(place=pl.col("tier") + depth)
-    return Quotes(ranked.drop("merit", "tier"))
+    return Quotes(ranked.drop("score", "tier"))
 
 
 def word_set(text: str) -> frozenset[str]:
     return frozenset(_WORD.findall(text.lower()))
 
 
-def alike(one: frozenset[str], other: frozenset[str]) -> bool:
+def are_near_copies(one: frozenset[str], other: frozenset[str]) -> bool:
     """Whether two texts share most of their words, or one is all but contained in the other."""
     shared = len(one & other)
-    overall = shared >= _ALIKE_OVERALL * (len(one) + len(other) - shared)
-    return overall or shared >= _ALIKE_WITHIN * max(min(len(one), len(other)), 4)
+    overall = shared >= MAX_JACCARD * (len(one) + len(other) - shared)
+    return overall or shared >= MAX_OVERLAP * max(min(len(one), len(other)), 4)
 
 
-def _unalike(quotes: Iterable[Quote]) -> Iterator[Quote]:
+def _without_near_copies(quotes: Iterable[Quote]) -> Iterator[Quote]:
     kept: list[frozenset[str]] = []
     for quote in quotes:
         if quote["clean"] is None:
             continue
         words = word_set(quote["clean"])
-        if not any(alike(words, earlier) for earlier in kept):
+        if not any(are_near_copies(words, earlier) for earlier in kept):
             kept.append(words)
             yield quote

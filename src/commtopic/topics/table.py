@@ -5,20 +5,20 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from commtopic.arrays import Ints, look_up
+from commtopic.arrays import Floats, Ints, look_up
 from commtopic.errors import CommtopicError
 from commtopic.progress import log
+from commtopic.text.corpus import Corpus
 from commtopic.topics.ctfidf import TopicWords, topic_name
-from commtopic.topics.representatives import Quote, Quotes
+from commtopic.topics.representatives import Quote, Quotes, rank_quotes
 
-_NO_TOPIC = "-1_no_topic"
-_QUOTE_COLUMNS = ["Topic", "Rank", "Row", "Id", "Author", "Text", "Copies", "Exemplar"]
-_QUOTE_COLUMNS += ["Author_count"]
+NO_TOPIC_NAME = "-1_no_topic"
+COLUMNS = ["Topic", "Rank", "Row", "Id", "Author", "Text", "Copies", "Exemplar", "Author_count"]
 DOCS_SHOWN = 3
 
 
@@ -33,12 +33,23 @@ class Topics:
     labels: dict[int, str] = field(default_factory=dict)
     """The user's own names for topics."""
 
+    @classmethod
+    def of(cls, corpus: Corpus, of_text: Ints, words: list[TopicWords], closeness: Floats) -> Self:
+        """For a model that does not merge, from each distinct text's topic and closeness to it."""
+        texts, no_exemplars = np.arange(len(of_text)), np.zeros(len(of_text), dtype=bool)
+        quotes = rank_quotes(corpus, texts, of_text, closeness, no_exemplars)
+        return cls(look_up(of_text, corpus.texts.of_post), np.arange(len(words)), words, quotes)
+
     def __len__(self) -> int:
         return len(self.words)
 
     @property
     def of_post(self) -> Ints:
         return look_up(self.of_subcluster, self.subcluster_of_post)
+
+    @cached_property
+    def as_list(self) -> list[int]:
+        return self.of_post.tolist()
 
     @cached_property
     def sizes(self) -> dict[int, int]:
@@ -71,7 +82,7 @@ class Topics:
         return list(self.words[topic]) if topic >= 0 else []
 
     def name(self, topic: int) -> str:
-        return topic_name(topic, self.words[topic]) if topic >= 0 else _NO_TOPIC
+        return topic_name(topic, self.words[topic]) if topic >= 0 else NO_TOPIC_NAME
 
     def label(self, topic: int) -> str:
         return self.labels.get(topic) or self.name(topic)
@@ -106,7 +117,7 @@ class Topics:
             for topic in topics
             for rank, quote in enumerate(self.representatives(topic, n), start=1)
         ]
-        return pd.DataFrame(rows, columns=_QUOTE_COLUMNS).astype({"Author_count": "Int64"})
+        return pd.DataFrame(rows, columns=COLUMNS).astype({"Author_count": "Int64"})
 
     def post_table(self, texts: pd.Series) -> pd.DataFrame:
         info = self.info_table(self.sizes).drop(columns="Count")

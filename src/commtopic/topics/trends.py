@@ -11,11 +11,11 @@ from commtopic.errors import CommtopicError, require_count
 from commtopic.text.words import WordCounts
 from commtopic.topics.ctfidf import c_tf_idf, top_words
 
-_WORDS_SHOWN = 5
+N_WORDS = 5
 # A change is claimed only when it is both large and far beyond chance, as many topics are tested.
-_LEAST_RATIO = 1.5
-_LEAST_Z = 3
-_FEWEST_TEXTS = 10
+MIN_RATIO = 1.5
+MIN_Z = 3
+MIN_TEXTS = 10
 # The shares of a quieter period say nothing.
 MIN_PERIOD_TEXTS = 30
 
@@ -38,7 +38,7 @@ def topics_by_group(
         at = scores.tocoo()
         whole = c_tf_idf(overall).sorted_indices()[table["Topic"].to_numpy()[at.row], at.col]
         scores = sparse.csr_array((at.data + whole, at.coords), shape=at.shape)
-    described = top_words(scores, words.words, _WORDS_SHOWN)
+    described = top_words(scores, words.words, N_WORDS)
     table["Words"] = [", ".join(word for word, _ in cell) for cell in described]
     return table[["Topic", "Words", "Frequency", groups.name]]
 
@@ -93,7 +93,7 @@ def trend_of(before: Ints, now: Ints, seen: Bools | None = None) -> list[str]:
         return ["steady"] * len(now)
     direction = _share_change(before, now)
     clear = direction == _count_change(before, now)
-    clear &= np.maximum(before, now) >= _FEWEST_TEXTS
+    clear &= np.maximum(before, now) >= MIN_TEXTS
     unseen = before == 0 if seen is None else ~seen
     cases = [unseen & (direction > 0), direction > 0, direction < 0]
     return np.select(
@@ -110,7 +110,7 @@ def _share_change(before: Ints, now: Ints) -> Ints:
 
 def _count_change(before: Ints, now: Ints) -> Ints:
     """Allowing for growth that three quarters of the topics share, as in a shorter period."""
-    judged = (before > 0) & (before + now >= _FEWEST_TEXTS)
+    judged = (before > 0) & (before + now >= MIN_TEXTS)
     ratios = ((now + 0.5) / (before + 0.5))[judged] if judged.any() else np.ones(1)
     growth = np.clip(1, *np.quantile(ratios, [0.25, 0.75], method="nearest"))
     return _direction(growth * before, now, np.sqrt(growth * (before + now)))
@@ -118,5 +118,5 @@ def _count_change(before: Ints, now: Ints) -> Ints:
 
 def _direction(old: Floats, new: Floats | Ints, standard_error: Floats) -> Ints:
     """1 for a clear rise, -1 for a clear fall, and otherwise 0."""
-    large = np.maximum(old, new) >= _LEAST_RATIO * np.minimum(old, new)
-    return np.sign(new - old).astype(int) * (large & (abs(new - old) > _LEAST_Z * standard_error))
+    large = np.maximum(old, new) >= MIN_RATIO * np.minimum(old, new)
+    return np.sign(new - old).astype(int) * (large & (abs(new - old) > MIN_Z * standard_error))

@@ -1,6 +1,7 @@
 """Who carries which topic: accounts, their communities, and the retweet graph."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -9,39 +10,46 @@ from scipy import sparse
 
 from commtopic.arrays import Ints
 from commtopic.errors import CommtopicError
-from commtopic.pooling.communities import retweet_graph
+from commtopic.pooling.communities import RetweetGraph, retweet_graph
 from commtopic.text.corpus import Corpus
 
-_SHOWN = 5
-_ONE_VOICE = 0.5
-_ONE_COMMUNITY = 2 / 3
+N_SHOWN = 5
+ONE_VOICE_SHARE = 0.5
+ONE_COMMUNITY_SHARE = 2 / 3
 
 
+@dataclass(frozen=True)
 class Voices:
     """Posts with their topics and communities. Accounts that stand alone are community -1."""
 
-    def __init__(self, corpus: Corpus, topics: Ints, communities: pl.DataFrame) -> None:
-        self._graph = retweet_graph(corpus.posts)
-        if not len(self._graph.users):
+    retweets: RetweetGraph
+    users: pl.DataFrame
+    posts: pl.DataFrame
+
+    @classmethod
+    def of(cls, corpus: Corpus, topics: Ints, communities: pl.DataFrame) -> Self:
+        retweets = retweet_graph(corpus.posts)
+        if not len(retweets.users):
             raise CommtopicError("the posts have no authors; fit on a table with an author column")
         community = pl.when(pl.len().over("community") > 1).then("community")
-        self._users = (
-            pl.DataFrame([self._graph.users, pl.Series("degree", self._graph.weights.sum(axis=1))])
+        users = (
+            pl.DataFrame([retweets.users, pl.Series("degree", retweets.weights.sum(axis=1))])
             .join(communities, on="user", how="left", maintain_order="left")
             .with_columns(community=community.fill_null(-1))
         )
-        self._posts = (
+        posts = (
             corpus.cleaned.select("writer", "retweet", user=corpus.posts["author"], topic=topics)
-            .join(self._users, on="user", how="left")
+            .join(users, on="user", how="left")
             .with_columns(pl.col("community").fill_null(-1))
         )
+        return cls(retweets, users, posts)
 
     def community_info(self) -> pd.DataFrame:
-        members = self._users.filter(pl.col("community") >= 0).sort(-pl.col("degree"), "user")
+        members = self.users.filter(pl.col("community") >= 0).sort(-pl.col("degree"), "user")
         table = members.group_by("community").agg(
-            Size=pl.len(), Central_accounts=pl.col("user").head(_SHOWN)
+            Size=pl.len(), Central_accounts=pl.col("user").head(N_SHOWN)
         )
-        posts = self._posts.group_by("community").agg(
+        posts = self.posts.group_by("community").agg(
             Count=pl.len(), Main_topics=_commonest(pl.col("topic").filter(pl.col("topic") >= 0))
         )
         table = table.join(posts, on="community", how="left").sort("community")
@@ -49,7 +57,7 @@ class Voices:
         return _to_pandas(table.select(pl.col("community").alias("Community"), *columns))
 
     def topics_per_community(self) -> pd.DataFrame:
-        counts = self._posts.group_by(Topic="topic", Community="community").len().to_pandas()
+        counts = self.posts.group_by(Topic="topic", Community="community").len().to_pandas()
         table = counts.set_index(["Topic", "Community"])["len"].unstack(fill_value=0)
         return table.sort_index().sort_index(axis=1).astype(np.int64)
 
@@ -58,7 +66,7 @@ class Voices:
         only_amplifies = retweet & ~user.is_in(writer.drop_nulls().implode())
         linked = pl.col("community").filter(pl.col("community") >= 0)
         table = (
-            self._posts.filter(pl.col("topic") >= 0)
+            self.posts.filter(pl.col("topic") >= 0)
             .group_by(Topic="topic")
             .agg(
                 Count=pl.len(),
@@ -70,9 +78,9 @@ class Voices:
             )
         )
         carried_by = (
-            pl.when(pl.col("Writer_share") > _ONE_VOICE)
+            pl.when(pl.col("Writer_share") > ONE_VOICE_SHARE)
             .then(pl.lit("one voice"))
-            .when(pl.col("Community_share") > _ONE_COMMUNITY)
+            .when(pl.col("Community_share") > ONE_COMMUNITY_SHARE)
             .then(pl.lit("one community"))
             .otherwise(pl.lit("many"))
         )
@@ -82,13 +90,13 @@ class Voices:
         import networkx as nx
 
         # An account that was only ever retweeted has the topics of what it wrote.
-        spoken = self._posts.filter(pl.col("topic") >= 0).unpivot(["user", "writer"], index="topic")
+        spoken = self.posts.filter(pl.col("topic") >= 0).unpivot(["user", "writer"], index="topic")
         main = spoken.group_by(user="value").agg(topic=_commonest(pl.col("topic")).first())
-        nodes = self._users.join(main, on="user", how="left", maintain_order="left")
+        nodes = self.users.join(main, on="user", how="left", maintain_order="left")
         graph = nx.Graph()
         for user, community, topic in nodes.select("user", "community", "topic").iter_rows():
             graph.add_node(user, community=community, topic=-1 if topic is None else topic)
-        edges, users = sparse.triu(self._graph.weights).tocoo(), self._graph.users
+        edges, users = sparse.triu(self.retweets.weights).tocoo(), self.retweets.users
         ends = users.gather(edges.row), users.gather(edges.col)
         graph.add_weighted_edges_from(zip(*ends, edges.data.astype(int).tolist(), strict=True))
         return graph
@@ -98,7 +106,7 @@ def _commonest(values: pl.Expr) -> pl.Expr:
     ordered = values.drop_nulls().sort()
     distinct = ordered.unique(maintain_order=True)
     return distinct.sort_by(ordered.unique_counts(), descending=True, maintain_order=True).head(
-        _SHOWN
+        N_SHOWN
     )
 
 

@@ -1,0 +1,226 @@
+"""What a model learns: one frozen object, which each change to its topics replaces whole."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import polars as pl
+from scipy import sparse
+
+from commtopic.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    group_sizes,
+    group_sums,
+    grouping,
+    largest_first,
+    look_up,
+    slices,
+)
+from commtopic.cluster.assignment import topic_probabilities
+from commtopic.cluster.clustering import Clustering
+from commtopic.context.prior import crowd_lifts, log_prior
+from commtopic.io.repeats import post_keys
+from commtopic.pooling.schemes import PoolMeans
+from commtopic.text.corpus import Corpus
+from commtopic.text.distinct import KnownTexts, find_fingerprints, fingerprints
+from commtopic.text.words import WordCounts
+from commtopic.topics.ctfidf import describe
+from commtopic.topics.merging import (
+    Groups,
+    group_to_count,
+    theme_count,
+    theme_table,
+    topic_tree,
+    word_merger,
+)
+from commtopic.topics.representatives import Quotes
+from commtopic.topics.table import Topics
+from commtopic.topics.trends import count_texts, trend_of
+from commtopic.vectors import group_means
+
+UNSAVED = {"saved": False}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fit:
+    """What every model has. A saved model keeps no posts."""
+
+    topics: Topics
+    corpus: Corpus | None = field(default=None, metadata=UNSAVED)
+    communities: pl.DataFrame | None = field(default=None, metadata=UNSAVED)
+    """Those of `corpus`, if `fit` has found them."""
+
+    def known_texts(self) -> tuple[KnownTexts, Ints]:
+        """The fitted texts, and each fitted post's."""
+        assert self.corpus is not None
+        text_of_post = self.corpus.texts.of_post
+        return KnownTexts.of(self.corpus.cleaned["key"], text_of_post), text_of_post
+
+
+@dataclass(frozen=True, kw_only=True)
+class LDAFit(Fit):
+    vocabulary: list[str]
+    topic_words: Floats
+    prior: float
+    passes: int
+    shares: Floats
+    """Distinct texts × topics."""
+    known: KnownTexts
+    text_of_post: Ints
+
+    def known_texts(self) -> tuple[KnownTexts, Ints]:
+        return self.known, self.text_of_post
+
+
+@dataclass(frozen=True, kw_only=True)
+class CommunityFit(Fit):
+    clustering: Clustering
+    groups: Groups
+    context_weight: float
+    pool_means: PoolMeans
+    default_encoder: str | None
+    """The name of our own encoder, if that is what `fit` used."""
+    encoder_fingerprint: Floats | None
+    post_hashes: Ints | None
+    """None in a model from before format 3."""
+    latest_batch: int = 0
+    """The first row of the posts that were added last."""
+    umap_model: Any = field(default=None, metadata=UNSAVED)
+    hdbscan_model: Any = field(default=None, metadata=UNSAVED)
+
+    def known_texts(self) -> tuple[KnownTexts, Ints]:
+        return self.clustering.known, self.clustering.text_of_post
+
+    @cached_property
+    def by_topic(self) -> sparse.csr_array:
+        """The topics × subclusters matrix that sums subclusters by topic."""
+        return grouping(self.topics.of_subcluster, len(self.topics))
+
+    @property
+    def topic_words(self) -> WordCounts:
+        return self.clustering.words.summed(self.topics.of_subcluster, len(self.topics))
+
+    @property
+    def centroids(self) -> Floats:
+        """The direction of each topic's centred embeddings."""
+        return self.by_topic @ self.clustering.subclusters.sums
+
+    def regrouped(self, groups: Groups, of_subcluster: Ints, n_words: int) -> Self:
+        """With other topics. One that is unchanged keeps its label."""
+        topics = describe_topics(self.clustering, of_subcluster, self.topics.quotes, n_words)
+        return replace(self, groups=groups, topics=self.topics.succeeded_by(topics))
+
+    def extended(
+        self,
+        corpus: Corpus,
+        clustering: Clustering,
+        quotes: Quotes,
+        threshold: float | None,
+        n_words: int,
+    ) -> Self:
+        """With more posts. Their new clusters follow the old topics, merged among themselves."""
+        old, groups, subclusters = self.topics, self.groups, clustering.subclusters
+        topics, first = replace(old, subcluster_of_post=clustering.of_post), len(old.of_subcluster)
+        if first < len(subclusters):
+            counts = group_sums(subclusters.cluster, subclusters.words.counts)
+            merged = word_merger(counts, first=subclusters.cluster[first])(threshold)
+            added = largest_first(merged, clustering.sizes[first:])
+            of_subcluster = np.append(old.of_subcluster, len(old) + added)
+            words = describe(
+                clustering.words.summed(of_subcluster, of_subcluster.max() + 1), n_words
+            )
+            groups = groups.appended(added)
+            topics = replace(
+                topics,
+                of_subcluster=of_subcluster,
+                words=old.words + words[len(old) :],
+                quotes=old.quotes.joined(quotes),
+            )
+        hashes = post_hashes(corpus.posts)
+        if self.post_hashes is not None:
+            hashes = np.sort(np.append(self.post_hashes, hashes))
+        return replace(
+            self,
+            topics=topics,
+            corpus=self.corpus and self.corpus.joined(corpus),
+            communities=None,
+            clustering=clustering,
+            groups=groups,
+            post_hashes=hashes,
+            latest_batch=len(old.subcluster_of_post),
+        )
+
+    def digest(self, earlier: Self) -> pd.DataFrame:
+        """Compare the posts that `earlier` lacks with its own latest batch."""
+        topics, n_old = self.topics, len(earlier.topics)
+        n, start = len(topics), len(earlier.topics.subcluster_of_post)
+        before, now = (
+            count_texts(topics.of_post[batch], self.clustering.text_of_post[batch], n)
+            for batch in (slice(earlier.latest_batch, start), slice(start, None))
+        )
+        # An appended topic is new, however few its texts.
+        trends = trend_of(before, now, seen=np.arange(n) < n_old)[:n_old]
+        table = pd.DataFrame(
+            {
+                "Topic": range(n),
+                "Name": [topics.label(topic) for topic in range(n)],
+                "Trend": trends + ["new"] * (n - n_old),
+                "Count": group_sizes(topics.of_post[start:], n),
+                "Share": now / max(now.sum(), 1),
+                "Previous_share": before / max(before.sum(), 1),
+            }
+        )
+        order = table["Trend"].map(["new", "rising", "fading", "steady"].index)
+        return table.iloc[np.lexsort((-table["Count"], order))].reset_index(drop=True)
+
+    def probabilities(
+        self, batches: Iterable[tuple[Floats, Ints]], every_topic: bool
+    ) -> tuple[Ints, Floats]:
+        """The topics and the probabilities of batches of unit vectors, each with its subcluster."""
+        parts, centroids = self.clustering.subclusters, self.centroids
+        lifts = crowd_lifts(self.by_topic @ parts.crowd_sums, self.by_topic @ parts.weights)
+        memberships = parts.crowd_sums / parts.weights[:, None]
+        topics, probabilities = [], []
+        for vectors, subclusters in batches:
+            topics.append(look_up(self.topics.of_subcluster, subclusters))
+            prior = log_prior(memberships[subclusters], lifts)
+            of_all = topic_probabilities(vectors, centroids, topics[-1], prior)
+            probabilities.append(of_all if every_topic else of_all.max(axis=1))
+        return np.concatenate(topics), np.concatenate(probabilities)
+
+    def themes(self) -> pd.DataFrame:
+        topics, clustering = self.topics, self.clustering
+        whole = Groups(topics.of_subcluster, np.ones(len(topics.of_subcluster), dtype=bool))
+        of_subcluster = group_to_count(
+            clustering.subclusters, clustering.crowd_centres, whole, theme_count(len(topics))
+        )
+        themes = np.zeros(len(topics), dtype=np.int64)
+        themes[topics.of_subcluster] = largest_first(of_subcluster, clustering.sizes)
+        return theme_table(themes, group_sizes(topics.of_post, len(topics)), self.topic_words)
+
+    def tree(self) -> pd.DataFrame:
+        parts = self.clustering.subclusters
+        points = group_means(self.topics.of_subcluster, parts.smoothed, parts.weights)
+        return topic_tree(points, self.by_topic @ parts.weights, self.topic_words)
+
+
+def describe_topics(clustering: Clustering, groups: Ints, quotes: Quotes, n_words: int) -> Topics:
+    """Number each group of subclusters by its size, and find its words."""
+    topics = largest_first(groups, clustering.sizes)
+    words = describe(clustering.words.summed(topics, topics.max() + 1), n_words)
+    return Topics(clustering.of_post, topics, words, quotes)
+
+
+def post_hashes(posts: pl.DataFrame, batch_size: int = 200_000) -> Ints:
+    """The sorted hashes of the posts that can be recognised in a later export."""
+    keys = (post_keys(posts[part]).drop_nulls() for part in slices(len(posts), batch_size))
+    return np.sort(np.concatenate([fingerprints(batch) for batch in keys]))
+
+
+def is_known_post(posts: pl.DataFrame, hashes: Ints) -> Bools:
+    return find_fingerprints(hashes, fingerprints(post_keys(posts).fill_null(""))) >= 0
