@@ -2,11 +2,12 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from sklearn.cluster import KMeans
 from sklearn.feature_extraction.text import HashingVectorizer
 
 from commtopic import CommtopicError, CommunityTopic, Comparison, PooledLDA, compare
 from commtopic.datasets import make_tweets
-from commtopic.evaluation import sharing, warm_up
+from commtopic.evaluation import runs
 from commtopic.evaluation.runs import METRICS
 from commtopic.io.schema import SCHEMA
 from commtopic.pooling import communities
@@ -24,7 +25,7 @@ class WordHasher:
 
 
 class KeywordModel:
-    """The least that meets the contract: topic 0 is about the sky, and topic 1 is the rest."""
+    """The least that can be compared: topic 0 is about the sky, and topic 1 is the rest."""
 
     def fit(self, tweets):
         self.topics_ = self.transform(tweets)[0]
@@ -39,6 +40,41 @@ class KeywordModel:
         return pd.DataFrame({"Text": ["a quote"]})
 
 
+class KMeansModel:
+    """A third model that meets the contract, embeddings included, and inherits from nothing."""
+
+    uses_embeddings = True
+
+    def __init__(self, embedding_model, nr_topics=2, random_state=0):
+        self.embedding_model = embedding_model
+        self.nr_topics = nr_topics
+        self.random_state = random_state
+
+    def get_params(self, deep=True):
+        names = ("embedding_model", "nr_topics", "random_state")
+        return {name: getattr(self, name) for name in names}
+
+    def check_settings(self):
+        if self.embedding_model is None:
+            raise CommtopicError("KMeansModel needs an encoder")
+
+    def fit(self, corpus, embeddings):
+        self.kmeans_ = KMeans(self.nr_topics, random_state=self.random_state).fit(embeddings)
+        self.texts_ = corpus.posts["text"].to_numpy()
+
+    def transform(self, corpus, embeddings):
+        return self.kmeans_.predict(embeddings), None
+
+    def get_topic_vectors(self, corpus, embeddings, *, text_only=False):
+        return np.exp(-self.kmeans_.transform(embeddings))
+
+    def get_topic(self, topic):
+        return [(f"cluster{topic}", 1.0)]
+
+    def get_representative_tweets(self, topic, n):
+        return pd.DataFrame({"Text": self.texts_[self.kmeans_.labels_ == topic][:n]})
+
+
 @pytest.fixture(scope="module")
 def tweets():
     return make_tweets(500, n_topics=N_TOPICS)
@@ -47,8 +83,8 @@ def tweets():
 @pytest.fixture(scope="module", autouse=True)
 def warm():
     """The warm-up fits posts of its own, which the spies below must not see."""
-    warm_up.lda()
-    warm_up.clustering()
+    runs.warm_up_lda()
+    runs.warm_up_clustering()
 
 
 def berts(*poolings):
@@ -64,8 +100,8 @@ def spy_on(monkeypatch, owner, name):
 
 
 def test_the_default_table_has_six_ldas_and_two_embedding_models(tweets, monkeypatch):
-    real = sharing.choose_encoder
-    monkeypatch.setattr(sharing, "choose_encoder", lambda *a, **k: real(WordHasher(), "cpu", **k))
+    real = runs.choose_encoder
+    monkeypatch.setattr(runs, "choose_encoder", lambda *a, **k: real(WordHasher(), "cpu", **k))
     table = compare(tweets, labels="label", nr_topics=N_TOPICS)
     assert table["model"].tolist() == ["PooledLDA"] * 6 + ["CommunityTopic"] * 2
     assert table["pooling"].tolist() == [*SCHEMES, "unpooled", "community"]
@@ -112,7 +148,7 @@ def test_other_labels_and_other_test_posts_leave_the_fitted_models_as_they_were(
 
 def test_shared_work_is_done_once_and_charged_to_every_model_that_needs_it(tweets, monkeypatch):
     now = [0.0]
-    monkeypatch.setattr(sharing, "perf_counter", lambda: now[0])
+    monkeypatch.setattr(runs, "perf_counter", lambda: now[0])
 
     def costing(owner, name, seconds):
         real = getattr(owner, name)
@@ -133,11 +169,11 @@ def test_shared_work_is_done_once_and_charged_to_every_model_that_needs_it(tweet
 
 
 def test_cached_embeddings_are_not_free(tweets, monkeypatch):
-    encoder = sharing.choose_encoder(WordHasher(), "cpu", ours=False)
+    encoder = runs.choose_encoder(WordHasher(), "cpu", ours=False)
     encoder.cache_key = "word hasher"
-    monkeypatch.setattr(sharing, "choose_encoder", lambda *a, **k: encoder)
+    monkeypatch.setattr(runs, "choose_encoder", lambda *a, **k: encoder)
     calls = spy_on(monkeypatch, encoder, "encode")
-    monkeypatch.setattr(sharing, "perf_counter", lambda: sum(len(call[0]) for call in calls))
+    monkeypatch.setattr(runs, "perf_counter", lambda: sum(len(call[0]) for call in calls))
     cold, warm = (compare(tweets, "label", models=berts("unpooled")).iloc[0] for _ in range(2))
     assert warm["seconds_embedding"] == cold["seconds_embedding"] > 300
     assert (cold["note"], "estimated from a sample" in warm["note"]) == ("", True)
@@ -181,12 +217,29 @@ def test_without_labels_models_are_judged_by_words_and_agreement(tweets):
     assert table["coherence"]["good"] > table["coherence"]["rule"]
 
 
-def test_any_model_with_the_contract_is_scored(tweets):
+def test_a_duck_typed_model_is_scored(tweets):
     labels = tweets["text"].str.contains("sky")
     row = compare(tweets, labels, models=[KeywordModel()]).iloc[0]
     assert row[list(METRICS)].tolist() == [1, 1, 1, 1]
     assert np.isnan(row["nmi_text_only"])
     assert "no topic vectors" in row["note"]
+
+
+def test_a_third_model_shares_the_embeddings_and_gets_the_report(tweets, tmp_path, monkeypatch):
+    calls = spy_on(monkeypatch, WordHasher, "encode")
+    [bert] = berts("unpooled")
+    models = [PooledLDA(), bert, KMeansModel(bert.embedding_model), KeywordModel()]
+    comparison = Comparison(tweets, "label", models=models, nr_topics=N_TOPICS)
+    page = comparison.report(tmp_path / "report.html").read_text("utf-8")
+
+    table = comparison.table().set_index("model")
+    third = table.loc["KMeansModel"]
+    assert len(calls) == 1
+    assert third["seconds_embedding"] == table["seconds_embedding"]["CommunityTopic"] > 0
+    assert third["topics"] == N_TOPICS
+    assert third["purity_text_only"] == third["purity"] > third["majority_share"]
+    assert comparison.rivals == ("KMeansModel", "PooledLDA (community)")
+    assert all(word in page for word in ("KMeansModel", "cluster3", "KeywordModel"))
 
 
 def test_both_kinds_of_model_find_the_planted_topics(tweets):
@@ -200,6 +253,7 @@ def test_both_kinds_of_model_find_the_planted_topics(tweets):
     assert set(matches["tweet"]) | set(matches["other_tweet"]) <= set(tweets["text"])
 
 
+@pytest.mark.slow
 def test_stock_bertopic_is_held_to_the_same_number_of_topics(tweets):
     from sklearn.decomposition import PCA
 
@@ -223,6 +277,7 @@ def test_stock_bertopic_is_held_to_the_same_number_of_topics(tweets):
         ({"models": PooledLDA()}, "pass a list"),
         ({"models": [PooledLDA]}, "pass a PooledLDA"),
         ({"models": [PooledLDA(), CommunityTopic(pooling="user")]}, "pooling is 'user'"),
+        ({"models": [KMeansModel(None)]}, "needs an encoder"),
         ({"seeds": 0}, "seeds is 0"),
         ({"nr_topics": 1}, "nr_topics is 1"),
         ({"split": "half"}, "split is 'half'"),

@@ -2,17 +2,29 @@ import tracemalloc
 from math import log
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from gensim.corpora import Dictionary
 from gensim.models import CoherenceModel
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.metrics import cohen_kappa_score
 from sklearn.metrics.pairwise import cosine_similarity
 
-from commtopic.evaluation.coherence import coherence, diversity
-from commtopic.evaluation.metrics import author_guess, classification, majority_share, nmi, purity
-from commtopic.evaluation.retrieval import retrieval
+from commtopic.evaluation.metrics import (
+    FittedTopics,
+    author_guess,
+    best_kappa,
+    classification,
+    coherence,
+    diversity,
+    majority_share,
+    match_topics,
+    nmi,
+    purity,
+    retrieval,
+)
 
 A = np.array
 
@@ -70,7 +82,7 @@ def test_retrieval_equals_a_search_of_the_whole_matrix(seed, n_topics, n_train):
     ],
     ids=["copies", "equally far", "no topic"],
 )
-def test_ties_are_broken_by_lot_and_never_by_row_order(train, query):
+def test_ties_are_broken_at_random_and_never_by_row_order(train, query):
     labels, test, wanted = A([0] * 10 + [1] * 30), np.tile(query, (2000, 1)), np.zeros(2000, int)
     score = retrieval(train, labels, test, wanted, seed=0)
     assert score == pytest.approx(0.25, abs=0.01)
@@ -101,11 +113,53 @@ def test_coherence_equals_gensims():
     words = [f"word{letter}" for letter in "abcdefghijkl"]
     texts = [rng.choice(words, 3).tolist() for _ in range(50)]
     topics = [words[:5], words[4:9]]
-    theirs = CoherenceModel(
+    reference = CoherenceModel(
         topics=topics, texts=texts, dictionary=Dictionary(texts), coherence="c_npmi", processes=1
     )
-    assert coherence(topics, [*map(" ".join, texts)]) == pytest.approx(theirs.get_coherence())
+    assert coherence(topics, [*map(" ".join, texts)]) == pytest.approx(reference.get_coherence())
 
 
 def test_diversity_is_the_share_of_distinct_top_words():
     assert diversity([["#Tennis", "ball"], ["tennis", "net"]]) == 0.75
+
+
+BLOCKS = np.repeat([0, 1, 2, 3], 20)
+
+
+def fit(topics):
+    numbers = range(topics.max() + 1)
+    return FittedTopics(topics, {t: [f"w{t}"] for t in numbers}, {t: f"q{t}" for t in numbers})
+
+
+def test_the_match_is_cohens_kappa_with_the_best_topic():
+    other = np.roll(BLOCKS, 5)
+    assert best_kappa(BLOCKS == 1, other) == pytest.approx(
+        cohen_kappa_score(BLOCKS == 1, other == 1)
+    )
+
+
+def test_a_topic_is_found_in_parts_but_not_by_being_huge():
+    assert best_kappa(BLOCKS <= 1, np.arange(80) // 10) == 1
+    assert best_kappa(BLOCKS <= 2, np.arange(80) % 2) == 0
+    assert best_kappa(BLOCKS == 0, np.full(80, -1)) == 0
+
+
+def test_each_topic_gets_its_partners_and_a_verdict():
+    scattered = 10 + np.arange(80) % 10
+    reseeded = np.where(BLOCKS == 2, scattered, np.where(BLOCKS == 3, scattered, BLOCKS))
+    rival = np.where(BLOCKS == 0, 5, 6 + np.arange(80) % 4)
+    rows = pd.DataFrame(match_topics("A", [fit(BLOCKS), fit(reseeded)], "B", [fit(rival)] * 2))
+    assert rows.groupby("topic")["verdict"].first().tolist() == [
+        "both find it",
+        "only A finds it",
+        "too unstable to say",
+        "too unstable to say",
+    ]
+    partners = rows[["topic", "other_topic", "shared", "other_words", "other_tweet"]]
+    assert partners[:2].to_numpy().tolist() == [[0, 5, 1.0, "w5", "q5"], [1, 6, 0.25, "w6", "q6"]]
+
+
+def test_a_topic_that_only_one_seed_of_the_rival_finds_is_undecided():
+    rivals = [fit(BLOCKS), fit(np.arange(80) % 4)]
+    verdicts = {row["verdict"] for row in match_topics("A", [fit(BLOCKS)] * 2, "B", rivals)}
+    assert verdicts == {"too unstable to say"}

@@ -4,9 +4,7 @@ import pytest
 
 from commtopic import CommtopicError
 from commtopic.datasets import make_tweets
-from commtopic.evaluation.queries import label_by_query, mask_words
-from commtopic.evaluation.split import split_posts
-from commtopic.evaluation.trial import prepare_trial
+from commtopic.evaluation.trial import label_by_query, mask_words, prepare_trial, split_posts
 from commtopic.io.table import as_posts
 from commtopic.text.corpus import Corpus
 
