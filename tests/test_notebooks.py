@@ -13,6 +13,7 @@ def test_a_notebook_is_committed_without_outputs(path):
     assert not any(cell.get("outputs") for cell in nbformat.read(path, 4).cells)
 
 
+@pytest.mark.integration
 def test_the_notebooks_run_and_show_their_figures_and_summaries(tmp_path):
     # One kernel imports the libraries once. Each notebook starts with no names but its own.
     cells = []

@@ -1,9 +1,12 @@
+import json
+
 import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
 from commtopic import CommtopicError
 from commtopic.cli import app
+from commtopic.cli.commands import _read_by_file
 from commtopic.datasets import make_tweets
 
 
@@ -53,10 +56,28 @@ def test_files_can_be_the_labels_and_a_post_in_two_is_left_out(tweets, tmp_path)
     assert "; masked" in shown
 
 
+def test_labels_by_file_follow_the_deletions_and_edits_in_other_files(tmp_path, caplog):
+    def tweet(number, text, **fields):
+        return {"id_str": str(number), "text": text, "user": {"screen_name": "a"}, **fields}
+
+    edit = tweet(20, "edited", edit_history={"edit_tweet_ids": ["12", "20"]})
+    files = {
+        "tea": [tweet(10, "kept"), tweet(11, "deleted"), tweet(12, "draft"), tweet(13, "shared")],
+        "rain": [tweet(13, "shared"), edit],
+        "notices": [{"delete": {"status": {"id_str": "11"}}}],
+    }
+    for name, records in files.items():
+        (tmp_path / f"{name}.jsonl").write_text("\n".join(map(json.dumps, records)))
+    posts = _read_by_file([tmp_path / f"{name}.jsonl" for name in files])
+    labels = dict(posts.select("text", "source file").iter_rows())
+    assert labels == {"kept": "tea", "shared": None, "edited": "rain"}
+    assert caplog.text.count("Left out 1 deleted posts") == 1
+
+
 def test_queries_can_be_the_labels(file, tweets):
     shown = run("compare", file, "--query=#baking", "--query=#football", "--model=lda:hashtag")
-    found = tweets["hashtags"].map(lambda tags: bool({"baking", "football"} & set(tags))).sum()
-    assert f"{found} posts" in shown
+    matched = tweets["hashtags"].map(lambda tags: bool({"baking", "football"} & set(tags))).sum()
+    assert f"{matched} posts" in shown
 
 
 def test_fit_runs_lda(file, tmp_path):

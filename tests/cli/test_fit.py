@@ -2,13 +2,11 @@ import io
 import sys
 
 import pandas as pd
-import polars as pl
 import pytest
 
 from commtopic import CommunityTopic
 from commtopic.cli import main
 from commtopic.embedding.cache import cache_size
-from commtopic.report.spreadsheet import write_csv
 
 
 @pytest.fixture
@@ -106,14 +104,6 @@ def test_output_escapes_what_its_encoding_lacks(
     monkeypatch.setattr(sys, "stdout", redirected)
     assert run(f"{command} emoji.parquet")[0] == 0
     assert rb"\U0001f600" in redirected.buffer.getvalue()
-
-
-def test_a_post_stays_text_in_a_spreadsheet(tmp_path):
-    texts = ["=1+1", " @SUM(A1)", "-2", "a;=1", "\x1b[2J", "a = b"]
-    write_csv(pl.DataFrame({"=name": texts, "n": [-1] * 6, "tags": [["+1"]] * 6}), tmp_path / "t")
-    table = pd.read_csv(tmp_path / "t")
-    assert table["'=name"].tolist() == ["'=1+1", " '@SUM(A1)", "'-2", "a;'=1", "\ufffd[2J", "a = b"]
-    assert (table["n"][0], table["tags"][0]) == (-1, "'+1")
 
 
 def test_the_cache_is_cleared_on_request(run, monkeypatch, tmp_path):

@@ -15,7 +15,7 @@ from commtopic.cli import app, results
 from commtopic.cli.output import OutputFolder
 from commtopic.datasets import make_tweets
 from commtopic.persistence.transaction import transaction
-from commtopic.report.spreadsheet import write_csv
+from commtopic.report.formats import write_csv
 
 
 @pytest.fixture
@@ -46,7 +46,7 @@ def hidden(folder):
     return [path.name for path in folder.rglob(".*")]
 
 
-def test_the_mark_lists_just_what_was_last_written(run, out):
+def test_the_manifest_lists_just_what_was_last_written(run, out):
     run("fit")
     run("fit", topics=2)
     listed = [line.split(" ") for line in (out / ".commtopic").read_text().splitlines()]
@@ -162,7 +162,7 @@ def test_a_kill_at_any_step_leaves_one_run_and_the_next_command_clears_up(
     outcomes = []
     for folder in killed:
         left = shown(folder), saved(folder)
-        OutputFolder(folder, "fit")
+        OutputFolder.prepare(folder, "fit")
         outcomes.append(runs.index((shown(folder), saved(folder))))
         files, topics = runs[outcomes[-1]]
         assert left[0].items() <= files.items()
@@ -195,7 +195,7 @@ def test_a_command_that_is_told_to_stop_leaves_no_copy_of_the_posts(run, out, co
     earlier, handler = contents(out), signal.getsignal(signal.SIGTERM)
 
     def write():
-        with OutputFolder(out, "fit").writing() as staging:
+        with OutputFolder.prepare(out, "fit").writing() as staging:
             (staging / "posts.csv").write_text("all posts")
             assert signal.getsignal(signal.SIGTERM) != handler  # Or the tests would end here.
             signal.raise_signal(signal.SIGTERM)
@@ -221,7 +221,7 @@ def test_a_full_disk_names_the_result_folder(run, out, monkeypatch, contents):
 
 @pytest.fixture
 def _result_of_0_2(out):
-    """Its mark does not list the model."""
+    """Its manifest does not list the model."""
     shutil.copytree(Path(__file__).parents[1] / "models/format_2/CommunityTopic", out / "model")
     table = CommunityTopic.load(out / "model").get_topic_info()
     write_csv(

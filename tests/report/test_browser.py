@@ -9,7 +9,10 @@ from playwright.sync_api import expect, sync_playwright
 from commtopic import PooledLDA
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="there is no chromium on PATH")
+pytestmark = [
+    pytest.mark.integration,
+    pytest.mark.skipif(not CHROMIUM, reason="there is no chromium on PATH"),
+]
 expect.set_options(timeout=30_000)
 
 
@@ -24,8 +27,10 @@ def page(browser, tmp_path):
     page, problems = browser.new_page(offline=True), []
     page.on("console", lambda message: message.type == "error" and problems.append(message.text))
     page.on("pageerror", lambda error: problems.append(error.message))
-    own = tmp_path.as_uri(), "data:"
-    page.on("request", lambda request: request.url.startswith(own) or problems.append(request.url))
+    local = tmp_path.as_uri(), "data:"
+    page.on(
+        "request", lambda request: request.url.startswith(local) or problems.append(request.url)
+    )
     yield page
     page.close()
     assert problems == []

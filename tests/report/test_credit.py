@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from commtopic import CommunityTopic, PooledLDA
-from commtopic.report.quoting import quote_rows
+from commtopic.report.quotes import quote_rows
 from commtopic.report.timeline import Timeline
 from commtopic.text import distinct
 from commtopic.text.corpus import Corpus

@@ -5,11 +5,8 @@ from io import TextIOWrapper
 
 import typer
 
-from commtopic.cli.cache import cache
-from commtopic.cli.compare import compare
-from commtopic.cli.fit import demo, fit
+from commtopic.cli.commands import cache, compare, demo, fit, transform
 from commtopic.cli.inspect import inspect
-from commtopic.cli.transform import transform
 from commtopic.errors import CommtopicError
 
 app = typer.Typer(

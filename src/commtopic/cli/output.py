@@ -1,6 +1,7 @@
 """A folder of results, in which a command replaces only what that command wrote.
 
-Its mark lists each result on a line: a checksum, a space, and the name, with `/` after a folder's.
+The folder's manifest, `RESULT_MARK`, has a line for each result: its checksum, a space, and its
+name, which ends in `/` for a folder.
 """
 
 import os
@@ -9,10 +10,12 @@ import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 from shutil import rmtree
 from tempfile import TemporaryFile
+from typing import Self
 
 from polars.exceptions import PolarsError
 
@@ -39,23 +42,34 @@ _RESULTS = {
 }
 
 
+@dataclass(frozen=True)
 class OutputFolder:
-    """Make it before the slow work: it refuses at once a folder that it could not write to."""
+    """The `--out` folder of a command. `inputs` are the paths that the command reads."""
 
-    def __init__(self, folder: Path, command: str, inputs: Sequence[Path] = ()) -> None:
-        self.folder, self._command, self._inputs = folder, command, inputs
-        self._names = _RESULTS[command]
+    folder: Path
+    command: str
+    inputs: Sequence[Path] = ()
+
+    @classmethod
+    def prepare(cls, folder: Path, command: str, inputs: Sequence[Path] = ()) -> Self:
+        """Refuse, before the slow work, a folder that the command could not write to."""
+        output = cls(folder, command, inputs)
         nearest = next(path for path in (folder, *folder.parents) if path.exists())
         if not nearest.is_dir():
             raise CommtopicError(f"{nearest} is a file; give --out a folder")
         if nearest != folder:
             TemporaryFile(dir=nearest).close()
-            return
+            return output
         with transaction(folder):  # This also clears up after a run that was killed.
             _remove_unfinished_of_0_2(folder)
-            self._check()
+            output._check()
             if command == "fit":
-                self._check_model()
+                output._check_model()
+        return output
+
+    @property
+    def _names(self) -> tuple[str, ...]:
+        return _RESULTS[self.command]
 
     @contextmanager
     def writing(self) -> Iterator[Path]:
@@ -64,12 +78,12 @@ class OutputFolder:
         They enter the folder together when the block ends, or not at all. No other command writes
         to the folder meanwhile, so the block may read the earlier results to make the new ones.
         """
-        with _unwinding_on_sigterm(), transaction(self.folder) as change:
+        with _exit_on_sigterm(), transaction(self.folder) as change:
             try:
                 yield change.staging
             except PolarsError as error:
                 raise cannot_write(self.folder, error) from error
-            self._write_mark(change.staging)
+            self._write_manifest(change.staging)
             self._check()
             model = self.folder / MODEL_FOLDER
             if (change.staging / MODEL_FOLDER).exists() and os.path.lexists(model):
@@ -80,11 +94,12 @@ class OutputFolder:
             else:
                 change.commit(RESULT_MARK, self._names)
 
-    def _write_mark(self, staging: Path) -> None:
+    def _write_manifest(self, staging: Path) -> None:
+        """List the staged results, and those of other commands that stay in the folder."""
         written = [staging / name for name in (*self._names, MODEL_FOLDER)]
         others = [
             entry
-            for entry in self._listed()
+            for entry in self._manifest()
             if (name := _name(entry)) not in self._names
             and (self.folder / name).exists()
             and not (staging / name).exists()
@@ -92,12 +107,13 @@ class OutputFolder:
         entries = [*others, *(_entry(path) for path in written if path.exists())]
         (staging / RESULT_MARK).write_text("".join(f"{entry}\n" for entry in entries), "utf-8")
 
-    def _listed(self) -> list[str]:
-        mark = self.folder / RESULT_MARK
-        return mark.read_text("utf-8", errors="replace").splitlines() if mark.exists() else []
+    def _manifest(self) -> list[str]:
+        manifest = self.folder / RESULT_MARK
+        return manifest.read_text("utf-8", "replace").splitlines() if manifest.exists() else []
 
     def _check(self) -> None:
-        listed, inputs = self._listed(), {path.resolve() for path in self._inputs}
+        """Refuse to replace an input, an edited result, or a file that the manifest lacks."""
+        listed, inputs = self._manifest(), {path.resolve() for path in self.inputs}
         self._check_other_commands(set(map(_name, listed)))
         for target in (self.folder / name for name in self._names):
             is_input = any(path.is_relative_to(target.resolve()) for path in inputs)
@@ -112,15 +128,16 @@ class OutputFolder:
             if names[0] not in listed:
                 continue
             held = [name for name in names if name in listed and (self.folder / name).exists()]
-            if command != self._command and held and set(names) & set(self._names):
+            if command != self.command and held and set(names) & set(self._names):
                 raise CommtopicError(
                     f"{self.folder} holds the results of {command} ({', '.join(held)}); "
                     "give --out another folder"
                 )
-            listed = listed - set(names)  # So that the posts of fit do not pass for transform's.
+            listed = listed - set(names)  # Or fit's posts would be taken for transform's.
 
     def _check_model(self) -> None:
-        model, listed = self.folder / MODEL_FOLDER, self._listed()
+        """Refuse to replace an intact model unless `fit` saved it."""
+        model, listed = self.folder / MODEL_FOLDER, self._manifest()
         if model.is_symlink():
             raise not_replaceable(model)
         storage.check_destination(model)
@@ -136,8 +153,11 @@ class OutputFolder:
 
 
 @contextmanager
-def _unwinding_on_sigterm() -> Iterator[None]:
-    """So that `kill` leaves no copy of the posts. During a fit it would wait for compiled code."""
+def _exit_on_sigterm() -> Iterator[None]:
+    """Turn SIGTERM into `SystemExit`, so that `kill` leaves no staged copy of the posts.
+
+    Only while writing: during a fit, a Python handler would have to wait for compiled code.
+    """
     with ExitStack() as stack:
         if threading.current_thread() is threading.main_thread():
             earlier = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
@@ -146,6 +166,7 @@ def _unwinding_on_sigterm() -> Iterator[None]:
 
 
 def _entry(path: Path) -> str | None:
+    """The path's line in the manifest."""
     if path.name == MODEL_FOLDER:  # Its index holds the checksums of all its other files.
         return f"{checksum(path / storage.INDEX)} {path.name}/"
     if path.is_dir():
@@ -160,7 +181,7 @@ def _name(entry: str) -> str:
 
 def _remove_unfinished_of_0_2(folder: Path) -> None:
     """Delete the copies of the posts that 0.2.0 left when it was killed."""
-    ours = {f"earlier-{BY_TOPIC}"}.union(*_RESULTS.values())
+    result_names = {f"earlier-{BY_TOPIC}"}.union(*_RESULTS.values())
     for path in list(folder.glob(".writing-????????/")):
-        if not path.is_symlink() and {child.name for child in path.iterdir()} <= ours:
+        if not path.is_symlink() and {child.name for child in path.iterdir()} <= result_names:
             rmtree(path)

@@ -1,5 +1,8 @@
-"""Reports, briefs and graphs. Each ends in a comment with its kind and its checksum, so that it is
-replaced only by another of its kind, and only if nobody has edited it."""
+"""Write reports, briefs and graphs without overwriting anyone's work.
+
+Each ends in a signature, a comment with its kind and checksum. It is replaced only by another of
+its kind, and only if nobody has edited it.
+"""
 
 import bz2
 import gzip
@@ -58,7 +61,7 @@ def check_replaceable(path: str | PathLike[str], kind: Kind) -> Path:
 
 
 def _kind_of(path: Path) -> str | None:
-    """None for anything but an unedited document."""
+    """The kind in a file's signature. None if it has no signature, or was edited."""
     content = path.read_bytes()
     if codec := _CODECS.get(path.suffix):
         try:
@@ -73,12 +76,12 @@ def _kind_of(path: Path) -> str | None:
 
 
 def _kind_in_0_2(body: bytes) -> Kind:
-    """Up to 0.2.0 a signature named no kind."""
+    """Tell the kind from the content, as signatures up to 0.2.0 do not name it."""
     if not body.startswith(b"<!doctype html>"):
         return "brief"
     return "comparison report" if b'],"rivalry":' in body else "topic report"
 
 
 def _digest(body: bytes) -> str:
-    """The same after Git or Windows has changed the line endings."""
+    """A checksum that survives a change of line endings by Git or Windows."""
     return sha256(body.replace(b"\r\n", b"\n")).hexdigest()[:12]

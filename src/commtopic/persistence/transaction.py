@@ -29,13 +29,16 @@ from commtopic.progress import log
 
 _LOCK = ".commtopic-lock"
 _WORK_FOLDER = re.compile(r"\.commtopic-[0-9a-f]{8}")
-# In a work folder. While `_OLD` exists the steps are under way, and `_INDEX` leaves at the commit.
+# Names in a work folder. The steps are under way while `_OLD` exists, and uncommitted while
+# `_INDEX` does.
 _NEW, _OLD, _INDEX = "new", "old", "index"
 _RETRY_SECONDS = (0.01, 0.05, 0.2, 0.5)
 
 
 @dataclass(frozen=True)
 class Transaction:
+    """A change to `folder`: write the new files to `staging`, then call `commit`."""
+
     folder: Path
     _work: Path
 
@@ -49,7 +52,7 @@ class Transaction:
 
         Args:
             index: A staged file that readers must never find missing.
-            replaced: The other files and folders that give way, whether or not any is staged.
+            replaced: The other files and folders to remove, whether or not a new one is staged.
         """
         for path in filter(Path.is_file, self.staging.rglob("*")):
             _sync(path)
@@ -87,7 +90,7 @@ def is_temporary(path: Path) -> bool:
 
 
 def cannot_write(folder: Path, error: Exception) -> CommtopicError:
-    # A model or a report that is written as part of a result names the result's folder.
+    """The error for a failed write. For a path in a work folder, it names the folder above."""
     folder = Path(*takewhile(lambda part: not _WORK_FOLDER.fullmatch(part), folder.parts))
     remedy = (
         "close any program that has the file open, check its permissions"
@@ -138,7 +141,7 @@ def _settle(work: Path) -> None:
     """Undo or complete a transaction, and delete its work folder. It can itself be interrupted."""
     source = work / (_OLD if (work / _INDEX).exists() else _NEW)
     if _is_real_folder(work / _OLD) and _is_real_folder(source):
-        # The mark goes first, so that no result is ever in the folder unlisted.
+        # The manifest goes first, so that it lists every result that is in the folder.
         for path in sorted(source.iterdir(), key=lambda path: path.name != RESULT_MARK):
             target = work.parent / path.name
             # Anything else that has the name was put there by the user, after a kill.
@@ -149,7 +152,7 @@ def _settle(work: Path) -> None:
 
 
 def _rename(source: Path, target: Path) -> None:
-    """Windows refuses while either file is open, if only for a reader or a virus scanner."""
+    """Retry for a moment: Windows refuses while a reader or virus scanner has either file open."""
     for seconds in _RETRY_SECONDS:
         with suppress(PermissionError):
             source.replace(target)

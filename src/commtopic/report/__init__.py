@@ -1,1 +1,1 @@
-"""Files and pages for people to read, made from plain tables."""
+"""Reports, figures and tables for people to read, made from plain data."""

@@ -1,18 +1,128 @@
-"""Everything that the page and the brief say about a model's topics."""
+"""The data of the topic report and the brief: topics, themes and retweet communities."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import polars as pl
 
-from commtopic.arrays import Ints
-from commtopic.report.changes import Changes, find_changes
-from commtopic.report.network import Network
-from commtopic.report.outline import Merging, Outline, Sample, colour
-from commtopic.report.quoting import Post, quote_rows
-from commtopic.report.timeline import Course, Timeline, local_times
+from commtopic.arrays import Floats, Ints, grouping, look_up
+from commtopic.pooling.communities import positions, retweet_graph
+from commtopic.report.outline import Merging, Outline, Sample, colour, pack_circles
+from commtopic.report.quotes import Post, quote_rows
+from commtopic.report.timeline import Changes, Course, Timeline, find_changes, local_times
 from commtopic.text.corpus import Corpus
+from commtopic.topics.voices import Voices
+
+MAX_COMMUNITIES = 20
+MAX_TOPIC_COMMUNITIES = 4
+_LABEL_MARGIN = 0.75
+"""The space around a community's circle, in radii of the largest."""
+_VERDICTS = {
+    "one voice": "One voice: a single account is behind {Writer_share:.0%} of its posts.",
+    "one community": "One community: {Community_share:.0%} of its posts come from the same one.",
+    "many": "Many voices: the most prominent account is behind {Writer_share:.1%} of its posts.",
+}
+
+
+@dataclass(frozen=True)
+class Community:
+    """A retweet community. `size` counts its accounts, and `accounts` are the central ones."""
+
+    number: int
+    size: int
+    posts: int
+    accounts: list[str]
+    topics: list[int]
+    """Its main topics."""
+    counts: list[int]
+    """Its posts in every topic."""
+    circle: list[float]
+
+
+@dataclass(frozen=True)
+class Carriers:
+    """The accounts and communities behind a topic."""
+
+    verdict: str
+    writers: list[str]
+    retweeted: list[str]
+    amplifiers: list[str]
+    communities: list[tuple[list[str], int]]
+    """Each community's central accounts, and its number of posts in the topic."""
+
+
+@dataclass(frozen=True)
+class Network:
+    """The graph of the communities that post most, and each topic's carriers."""
+
+    n_communities: int
+    communities: list[Community]
+    links: list[tuple[int, int, int]]
+    """Two positions in `communities`, and the number of retweets between them."""
+    carriers: dict[int, Carriers]
+
+
+def has_authors(corpus: Corpus) -> bool:
+    return bool(corpus.posts["author"].count())
+
+
+def find_network(corpus: Corpus, topics: Ints, partition: pl.DataFrame) -> Network:
+    """`topics` has each post's topic, and `partition` has the columns `user` and `community`."""
+    voices = Voices(corpus, topics, partition)
+    info = voices.community_info().set_index("Community")
+    counts = voices.topics_per_community().reindex(
+        index=range(topics.max() + 1), columns=info.index, fill_value=0
+    )
+    largest = info.sort_values("Count", ascending=False, kind="stable").head(MAX_COMMUNITIES)
+    between = _retweets_between(corpus, partition, largest.index.to_list())
+    circles = _circles(between, largest["Size"].to_numpy()).round(3).tolist()
+    return Network(
+        n_communities=len(info),
+        communities=[
+            Community(n, size, posts, accounts, main, counts[n].tolist(), circle)
+            for (n, size, posts, accounts, main), circle in zip(
+                largest.itertuples(), circles, strict=True
+            )
+        ],
+        links=[(a, b, int(between[a, b])) for a, b in np.argwhere(np.triu(between, 1)).tolist()],
+        carriers={
+            row["Topic"]: _carriers(row, counts.loc[row["Topic"]], info["Central_accounts"])
+            for row in voices.topic_voices().to_dict("records")
+        },
+    )
+
+
+def _retweets_between(corpus: Corpus, partition: pl.DataFrame, numbers: list[int]) -> Floats:
+    """The retweet graph, summed over the accounts of each of these communities."""
+    graph = retweet_graph(corpus.posts)
+    place = positions(
+        partition["community"], pl.Series(numbers, dtype=partition["community"].dtype)
+    )
+    members = grouping(look_up(place, positions(graph.users, partition["user"])), len(numbers))
+    return (members @ graph.weights @ members.T).toarray()
+
+
+def _circles(between: Floats, sizes: Ints) -> Floats:
+    if not len(sizes):
+        return np.zeros((0, 3))
+    radii = np.sqrt(sizes / sizes.max())
+    # Communities that retweet the same others are placed together.
+    centres = pack_circles(np.log1p(between), radii / 2 + _LABEL_MARGIN, aspect=1.5)
+    return np.column_stack([centres, radii * 0.8])
+
+
+def _carriers(voices: dict[str, Any], counts: pd.Series, accounts: pd.Series) -> Carriers:
+    top = np.argsort(-counts.to_numpy(), kind="stable")[:MAX_TOPIC_COMMUNITIES]
+    return Carriers(
+        _VERDICTS[voices["Carried_by"]].format(**voices),
+        voices["Writers"],
+        voices["Retweeted"],
+        voices["Amplifiers"],
+        [(accounts.iat[i][:2], int(counts.iat[i])) for i in top if counts.iat[i]],
+    )
 
 
 @dataclass(frozen=True)
@@ -25,11 +135,11 @@ class Topic:
     texts: int
     retweets: int
     quotes: list[int]
-    """Rows, best first."""
+    """The rows of its representatives, best first."""
     nearest: list[tuple[int, float]]
     circle: list[float]
     course: Course | None
-    """Over its own span, which may be hours in a collection of years."""
+    """On an axis of its own, which may span hours in a collection that spans years."""
     counts: list[int]
     """Its posts in each of the collection's periods."""
 
@@ -44,6 +154,8 @@ class Theme:
 
 @dataclass(frozen=True)
 class Collection:
+    """Totals over all the posts. `unit` and `starts` are the time axis of `Topic.counts`."""
+
     posts: int
     texts: int
     retweets: int
@@ -56,6 +168,8 @@ class Collection:
 
 @dataclass(frozen=True)
 class Contents:
+    """Everything that the report and the brief show. The page embeds it as JSON."""
+
     title: str
     method: str
     time_zone: str
@@ -84,6 +198,7 @@ def gather_contents(
     method: str,
     time_zone: str,
 ) -> Contents:
+    """`of_post` has each post's topic, and `representatives` has a `Row` column, best first."""
     timeline, retweet = Timeline(corpus, time_zone), corpus.cleaned["retweet"].to_numpy()
     axis = timeline.axis(np.arange(len(corpus)))
     quotes = _quotes_by_topic(corpus, of_post, representatives["Row"].to_numpy(np.int64))
@@ -134,7 +249,7 @@ def gather_contents(
 
 
 def _quotes_by_topic(corpus: Corpus, of_post: Ints, rows: Ints) -> dict[int, list[int]]:
-    """The representatives, as credited now: copies that `update` added can change the writer."""
+    """Each topic's representatives, credited anew, as `update` can add another writer's copies."""
     credited = corpus.texts.rows[corpus.texts.of_post[rows]]
     quotes: dict[int, list[int]] = {}
     for row in pd.unique(np.where(of_post[credited] == of_post[rows], credited, rows)).tolist():
@@ -143,14 +258,14 @@ def _quotes_by_topic(corpus: Corpus, of_post: Ints, rows: Ints) -> dict[int, lis
 
 
 def _rows_by_topic(of_post: Ints, n_topics: int) -> list[Ints]:
-    """Those of -1 first."""
+    """The rows of each topic, starting with topic -1."""
     order = np.argsort(of_post, kind="stable")
     return np.split(order, np.searchsorted(of_post[order], np.arange(n_topics)))
 
 
 def _theme(number: int, title: str, topics: list[Topic]) -> Theme:
-    own = sorted((topic for topic in topics if topic.theme == number), key=lambda t: -t.posts)
-    return Theme(title, colour(number), sum(t.posts for t in own), [t.number for t in own])
+    members = sorted((t for t in topics if t.theme == number), key=lambda t: -t.posts)
+    return Theme(title, colour(number), sum(t.posts for t in members), [t.number for t in members])
 
 
 def _dates(corpus: Corpus, time_zone: str) -> str | None:

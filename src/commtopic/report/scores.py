@@ -1,4 +1,4 @@
-"""A comparison of models as plain values: their scores, and the texts that their topics share."""
+"""The data of the comparison report: the models' scores, and the texts their topics share."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ import pandas as pd
 
 from commtopic.arrays import Ints
 from commtopic.report.outline import colour
-from commtopic.report.quoting import Post, quote_rows
+from commtopic.report.quotes import Post, quote_rows
 from commtopic.text.corpus import Corpus
 
 _MEANINGS = {
@@ -25,18 +25,22 @@ _BASELINES = {
     "purity": ("majority_share", "the majority label's share"),
     "classification": ("author_guess", "by each author's usual label"),
 }
-_POSTS_IN_A_FLOW = 2
+MAX_FLOW_POSTS = 2
 _GREY = "#8a93a0"
 
 
 @dataclass(frozen=True)
 class Baseline:
+    """What a metric scores with no topics at all."""
+
     value: float
     name: str
 
 
 @dataclass(frozen=True)
 class Metric:
+    """One metric, with a value for each model."""
+
     title: str
     meaning: str
     digits: int
@@ -54,7 +58,7 @@ class Model:
 
 
 @dataclass(frozen=True)
-class RivalTopic:
+class FlowTopic:
     title: str
     texts: int
     colour: str
@@ -63,21 +67,27 @@ class RivalTopic:
 
 @dataclass(frozen=True)
 class Side:
+    """One model's half of the flow diagram."""
+
     model: str
-    topics: list[RivalTopic]
+    topics: list[FlowTopic]
 
 
 @dataclass(frozen=True)
 class Flow:
+    """The distinct texts that a topic of one model shares with a topic of the other."""
+
     ends: tuple[int, int]
-    """A position in each side's topics."""
+    """An index into each side's topics."""
     texts: int
     posts: list[Post]
-    """Those with most copies."""
+    """The most copied of those texts."""
 
 
 @dataclass(frozen=True)
 class Rivalry:
+    """The flow diagram between two models' topics."""
+
     sides: list[Side]
     flows: list[Flow]
     """The largest first."""
@@ -86,6 +96,8 @@ class Rivalry:
 
 @dataclass(frozen=True)
 class Scores:
+    """Everything that the comparison report shows. The page embeds it as JSON."""
+
     title: str
     setting: str
     seeds: int
@@ -96,12 +108,14 @@ class Scores:
 
 
 def models_of(table: pd.DataFrame, names: list[str]) -> list[Model]:
-    """The poolings of one kind of model share a colour."""
+    """The models in a comparison's table. Those that differ only in pooling share a colour."""
     kinds, _ = pd.factorize(table["model"])
     return [Model(name, colour(kind)) for name, kind in zip(names, kinds, strict=True)]
 
 
 def metrics_of(table: pd.DataFrame, columns: list[str]) -> list[Metric]:
+    """These columns of a comparison's table, with their spreads and baselines."""
+
     def metric(column: str) -> Metric:
         source, name = _BASELINES.get(column, ("", ""))
         return Metric(
@@ -119,10 +133,10 @@ def metrics_of(table: pd.DataFrame, columns: list[str]) -> list[Metric]:
 def rivalry_of(
     corpus: Corpus, topics: dict[str, Ints], matches: pd.DataFrame, masked: bool
 ) -> Rivalry:
-    """`topics` has each distinct text's topic in two models, and `matches` describes those."""
+    """`topics` has each distinct text's topic in two models; `matches` is `topic_matches()`."""
     texts = pd.DataFrame(dict(enumerate(topics.values())))
     shared = pd.crosstab(texts[0], texts[1])
-    # The first model's by size, and each of the other's beside the one that it shares most with.
+    # Sort the first model's topics by size, and put each of the second's beside its best match.
     shared = shared.iloc[np.lexsort((-shared.sum(axis=1), shared.index < 0))]
     partners = shared.to_numpy().argmax(axis=0)
     shared = shared.iloc[:, np.lexsort((-shared.sum(), partners, shared.columns < 0))]
@@ -130,11 +144,11 @@ def rivalry_of(
     colours = [colour(i) if topic >= 0 else _GREY for i, topic in enumerate(shared.index)]
 
     def side(model: str, sizes: pd.Series, colours: list[str]) -> Side:
-        own = matches[matches["model"] == model].drop_duplicates("topic").set_index("topic")
+        rows = matches[matches["model"] == model].drop_duplicates("topic").set_index("topic")
         described = [
-            RivalTopic(own.at[topic, "words"], size, colour, own.at[topic, "verdict"])
+            FlowTopic(rows.at[topic, "words"], size, colour, rows.at[topic, "verdict"])
             if topic >= 0
-            else RivalTopic("no topic", size, _GREY, None)
+            else FlowTopic("no topic", size, _GREY, None)
             for (topic, size), colour in zip(sizes.items(), colours, strict=True)
         ]
         return Side(model, described)
@@ -142,7 +156,7 @@ def rivalry_of(
     most_copied = texts.assign(row=corpus.texts.rows).iloc[
         np.argsort(-corpus.texts.copies, kind="stable")
     ]
-    rows = most_copied.groupby([0, 1]).head(_POSTS_IN_A_FLOW).groupby([0, 1])["row"].agg(list)
+    rows = most_copied.groupby([0, 1]).head(MAX_FLOW_POSTS).groupby([0, 1])["row"].agg(list)
     posts = quote_rows(corpus, rows.sum())
     flows = [
         Flow(

@@ -1,6 +1,8 @@
-"""Posts over time, by the clock of one time zone: how many, and what is behind each spike."""
+"""Posts over time in one time zone: counts, spikes, and new, rising and fading topics."""
 
 from dataclasses import dataclass
+from datetime import date
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -9,32 +11,42 @@ from commtopic.arrays import Ints
 from commtopic.errors import CommtopicError
 from commtopic.text.corpus import Corpus
 from commtopic.text.distinct import credit_texts
+from commtopic.topics.trends import MIN_PERIOD_TEXTS, count_texts, trend_of
 
 _NUMPY_UNITS = {"hour": "h", "day": "D", "week": "W", "month": "M", "year": "Y"}
-# NumPy's weeks start on Thursday, as 1970 did.
+# NumPy's weeks start on Thursday, the weekday of 1 January 1970. Ours start on Monday.
 _MONDAY_TO_THURSDAY = np.timedelta64(3, "D")
-_MOST_PERIODS = 130
-_STRAY_SHARE = 0.01
+MAX_PERIODS = 130
+OUTLIER_SHARE = 0.01
+"""The share of the dates, at either end, that may be outliers."""
 
-_MOST_SPIKES = 3
-_FEWEST_IN_A_SPIKE = 10
-_TIMES_THE_USUAL = 3
-_LEAST_Z = 3
+MAX_SPIKES = 3
+MIN_SPIKE_POSTS = 10
+MIN_SPIKE_RATIO = 3
+MIN_SPIKE_Z = 3
+
+TRENDS = ("new", "rising", "fading")
+MAX_DAYS = 21
+"""A collection that spans more days is compared from week to week, not from day to day."""
 
 
 @dataclass(frozen=True)
 class Spike:
+    """A period with far more posts than usual."""
+
     period: int
-    """A position in the course."""
+    """An index into `Course.starts`."""
     posts: int
     texts: int
     row: int
-    """The post with most copies in the period."""
+    """The row of the post with most copies in the period."""
     copies: int
 
 
 @dataclass(frozen=True)
 class Course:
+    """The time series of one topic's posts."""
+
     unit: str
     starts: list[str]
     """When each period starts, in local time."""
@@ -47,17 +59,19 @@ class Course:
 
 @dataclass(frozen=True)
 class Axis:
-    """A run of periods, numbered from 1970."""
+    """Consecutive periods. `first` counts periods since 1970."""
 
     unit: str
     first: int
     length: int
 
     def starts(self) -> list[str]:
-        return period_starts(self.first + np.arange(self.length), self.unit)
+        return _period_starts(self.first + np.arange(self.length), self.unit)
 
 
 class Timeline:
+    """Bins a corpus's posts by local time. The methods take the rows of the posts to count."""
+
     def __init__(self, corpus: Corpus, time_zone: str) -> None:
         self._corpus = corpus
         self._texts, self._retweet = corpus.texts, corpus.cleaned["retweet"].to_numpy()
@@ -67,33 +81,33 @@ class Timeline:
         return rows[~np.isnat(self._times[rows])]
 
     def periods(self, rows: Ints, unit: str) -> Ints:
-        """The number of each dated post's hour, day, week, month or year."""
+        """Each dated post's hour, day, week, month or year, counted from 1970."""
         times = self._times[rows] + _MONDAY_TO_THURSDAY * (unit == "week")
         return times.astype(f"M8[{_NUMPY_UNITS[unit]}]").astype(np.int64)
 
     def axis(self, rows: Ints) -> Axis | None:
-        """The finest periods that cover these posts. A stray date does not stretch them."""
+        """The finest axis that covers these posts, outliers aside. None if none has a date."""
         rows = self.dated(rows)
         if not len(rows):
             return None
         hours = self.periods(rows, "hour")
-        early, late = np.quantile(hours, [_STRAY_SHARE, 1 - _STRAY_SHARE], method="nearest")
+        early, late = np.quantile(hours, [OUTLIER_SHARE, 1 - OUTLIER_SHARE], method="nearest")
         margin = max((late - early) // 4, 24)
         rows = rows[(hours >= early - margin) & (hours <= late + margin)]
         ends = rows[[self._times[rows].argmin(), self._times[rows].argmax()]]
         spans = {unit: self.periods(ends, unit).tolist() for unit in _NUMPY_UNITS}
         axes = [Axis(unit, first, last - first + 1) for unit, (first, last) in spans.items()]
-        return next((axis for axis in axes if axis.length <= _MOST_PERIODS), axes[-1])
+        return next((axis for axis in axes if axis.length <= MAX_PERIODS), axes[-1])
 
     def counts(self, rows: Ints, axis: Axis) -> Ints:
         """How many of these posts fall in each period."""
-        return np.bincount(self._on(axis, rows)[1], minlength=axis.length)
+        return np.bincount(self._positions(axis, rows)[1], minlength=axis.length)
 
     def course(self, rows: Ints) -> Course | None:
         axis = self.axis(rows)
         if axis is None:
             return None
-        shown, periods = self._on(axis, rows)
+        shown, periods = self._positions(axis, rows)
         totals, retweets = self.counts(shown, axis), self.counts(shown[self._retweet[shown]], axis)
         return Course(
             unit=axis.unit,
@@ -105,30 +119,31 @@ class Timeline:
         )
 
     def spike(self, period: int, rows: Ints) -> Spike:
-        """What is behind these posts. Of texts that tie, the one that travelled furthest."""
+        """Find these posts' most copied text. A tie goes to the one with most copies overall."""
         texts, copies = np.unique(self._texts.of_post[rows], return_counts=True)
         top = np.lexsort((-self._texts.copies[texts], -copies))[0]
         row = self._row_to_quote(texts[top], rows)
         return Spike(period, len(rows), len(texts), row, int(copies[top]))
 
     def _row_to_quote(self, text: int, rows: Ints) -> int:
-        """The text's usual post, unless another writer is behind its copies among these posts."""
-        usual = int(self._texts.rows[text])
+        """The text's credited row, unless most of its copies in `rows` have another writer."""
+        credited = int(self._texts.rows[text])
         if self._texts.author_counts[text] < 2:
-            return usual
+            return credited
         writers = self._corpus.cleaned["writer"]
         writer = writers[self._credited(rows[self._texts.of_post[rows] == text])]
-        if writer == writers[usual]:
-            return usual
+        if writer == writers[credited]:
+            return credited
         copies = np.flatnonzero(self._texts.of_post == text)
         return self._credited(copies[writers.gather(copies).eq_missing(writer).to_numpy()])
 
     def _credited(self, copies: Ints) -> int:
+        """The row to credit, among these copies of one text."""
         posts, cleaned = self._corpus.posts, self._corpus.cleaned
         _, rows, _ = credit_texts(posts, cleaned, copies, np.zeros_like(copies))
         return int(rows[0])
 
-    def _on(self, axis: Axis, rows: Ints) -> tuple[Ints, Ints]:
+    def _positions(self, axis: Axis, rows: Ints) -> tuple[Ints, Ints]:
         """The posts that the axis covers, and their positions on it."""
         rows = self.dated(rows)
         positions = self.periods(rows, axis.unit) - axis.first
@@ -137,7 +152,7 @@ class Timeline:
 
 
 def local_times(time_zone: str) -> pl.Expr:
-    """What a clock in the time zone showed when each post was made."""
+    """Each post's `created_at` as naive local time."""
     check_time_zone(time_zone)
     return pl.col("created_at").dt.convert_time_zone(time_zone).dt.replace_time_zone(None)
 
@@ -153,16 +168,102 @@ def check_time_zone(time_zone: str) -> None:
         )
 
 
-def period_starts(periods: Ints, unit: str) -> list[str]:
+def _period_starts(periods: Ints, unit: str) -> list[str]:
+    """When each period starts, in ISO 8601."""
     starts = periods.astype(f"M8[{_NUMPY_UNITS[unit]}]").astype("M8[m]")
     starts -= _MONDAY_TO_THURSDAY * (unit == "week")
     return np.datetime_as_string(starts, "m" if unit == "hour" else "D").tolist()
 
 
 def _peaks(totals: Ints) -> list[int]:
-    """The highest periods that stand far above the usual, and above their neighbours."""
+    """The highest local maxima that are far above both the median and the Poisson mean."""
     mean, around = totals.mean(), np.pad(totals, 1)
-    least = max(_TIMES_THE_USUAL * np.median(totals), mean + _LEAST_Z * mean**0.5)
-    high = totals >= max(least, _FEWEST_IN_A_SPIKE)
+    cutoff = max(MIN_SPIKE_RATIO * np.median(totals), mean + MIN_SPIKE_Z * mean**0.5)
+    high = totals >= max(cutoff, MIN_SPIKE_POSTS)
     peaks = np.flatnonzero(high & (totals > around[:-2]) & (totals >= around[2:]))
-    return sorted(peaks[np.argsort(-totals[peaks], kind="stable")[:_MOST_SPIKES]].tolist())
+    return sorted(peaks[np.argsort(-totals[peaks], kind="stable")[:MAX_SPIKES]].tolist())
+
+
+@dataclass(frozen=True)
+class Change:
+    """A topic that is new, rising or fading. Shares and counts are of distinct texts."""
+
+    topic: int
+    trend: str
+    before: float
+    now: float
+    texts_before: int
+    texts_now: int
+    row: int | None
+    """The row of its most copied post in the later period; None if it is fading."""
+
+
+@dataclass(frozen=True)
+class Step:
+    """One period, compared with the last one before it that has enough texts."""
+
+    period: str
+    against: str
+    changes: list[Change]
+
+
+@dataclass(frozen=True)
+class Changes:
+    summary: str
+    steps: list[Step]
+    """Only the steps in which something changed, the latest first."""
+
+
+def find_changes(timeline: Timeline, topics: Ints, text_of_post: Ints) -> Changes | None:
+    """Compare each day or week with the one before. None if no post in a topic has a date."""
+    rows = timeline.dated(np.flatnonzero(topics >= 0))
+    if (axis := timeline.axis(rows)) is None:
+        return None
+    is_short = axis.unit == "hour" or (axis.unit == "day" and axis.length <= MAX_DAYS)
+    unit = "day" if is_short else "week"
+    periods = timeline.periods(rows, unit)
+    order = np.argsort(periods, kind="stable")
+    numbers, firsts = np.unique(periods[order], return_index=True)
+    members = np.split(rows[order], firsts[1:])
+    counts = np.array([count_texts(topics[m], text_of_post[m], topics.max() + 1) for m in members])
+    names = [_period_name(start, unit) for start in _period_starts(numbers, unit)]
+    seen_before = counts.cumsum(axis=0) > counts
+
+    def change(topic: int, trend: str, before: int, now: int) -> Change:
+        posts = members[now][topics[members[now]] == topic]
+        return Change(
+            topic=topic,
+            trend=trend,
+            before=float(counts[before, topic] / counts[before].sum()),
+            now=float(counts[now, topic] / counts[now].sum()),
+            texts_before=int(counts[before, topic]),
+            texts_now=int(counts[now, topic]),
+            row=None if trend == "fading" else timeline.spike(now, posts).row,
+        )
+
+    pairs = list(pairwise(np.flatnonzero(counts.sum(axis=1) >= MIN_PERIOD_TEXTS).tolist()))
+    steps = []
+    for before, now in reversed(pairs):
+        trends = enumerate(trend_of(counts[before], counts[now], seen_before[now]))
+        changes = [change(t, trend, before, now) for t, trend in trends if trend in TRENDS]
+        changes.sort(key=lambda each: (TRENDS.index(each.trend), -abs(each.now - each.before)))
+        if changes:
+            steps.append(Step(names[now], names[before], changes))
+    return Changes(_summary(unit, len(pairs), len(steps)), steps)
+
+
+def _summary(unit: str, compared: int, changed: int) -> str:
+    if not compared:
+        return f"No two {unit}s have {MIN_PERIOD_TEXTS} distinct texts each, so none are compared."
+    return (
+        f"From {unit} to {unit}, something changed in {changed:,} of {compared:,} steps. A topic "
+        "rises or fades only if both its number of distinct texts and its share of them clearly "
+        f"do, beyond a change that most topics share. A {unit} with fewer than {MIN_PERIOD_TEXTS} "
+        "distinct texts is passed over."
+    )
+
+
+def _period_name(start: str, unit: str) -> str:
+    day = date.fromisoformat(start)
+    kind = "Week of" if unit == "week" else f"{day:%A}"
+    return f"{kind} {day.day} {day:%b %Y}"

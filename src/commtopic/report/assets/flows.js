@@ -4,7 +4,7 @@ function flowsSection({ sides, flows, masked }) {
   const names = sides.map((side) => side.model);
   const pairing = html("div.pairing", { "aria-live": "polite" });
   function choose(side, topic) {
-    const own = flows.filter((flow) => flow.ends[side] === sides[side].topics.indexOf(topic));
+    const topicFlows = flows.filter((flow) => flow.ends[side] === sides[side].topics.indexOf(topic));
     const flowRow = ({ ends, texts, posts }) => html("li.topic",
       html("div", html("b", isolated(sides[1 - side].topics[ends[1 - side]].title)),
         note(`${count(texts, "distinct text")}, ${percent(texts / topic.texts)} of the topic`)),
@@ -13,7 +13,7 @@ function flowsSection({ sides, flows, masked }) {
       html("h3", isolated(topic.title)),
       note(between([`${count(topic.texts, "distinct text")} in ${names[side]}`, topic.verdict], " · "),
         `. ${names[1 - side]} puts them in:`),
-      shortList("ol.rows", own, flowRow, 3));
+      shortList("ol.rows", topicFlows, flowRow, 3));
     [chosen.side, chosen.topic] = [side, topic];
     light();
   }
@@ -73,6 +73,6 @@ function verdictTable({ model, topics }) {
   const row = ({ title, colour, texts, verdict }) => html("tr",
     html("th", { scope: "row" }, dot(colour), isolated(title)),
     html("td", number(texts)), html("td", verdict.replace(model, "this model")));
-  const found = topics.filter((topic) => topic.verdict);
-  return table(`Topics of ${model}`, [model, "Texts", "Verdict"], html("tbody", found.map(row)));
+  const judged = topics.filter((topic) => topic.verdict);
+  return table(`Topics of ${model}`, [model, "Texts", "Verdict"], html("tbody", judged.map(row)));
 }

@@ -37,17 +37,17 @@ function drawMap(width, theme) {
 function island(topic, place) {
   const sampled = data.sample.topics.flatMap((n, i) => (n === topic.number ? [i] : []));
   const [cx, cy, r] = place(topic.circle);
-  const spots = sampled.map((i) => place(data.sample.spots[i]));
+  const points = sampled.map((i) => place(data.sample.points[i]));
   function describe(event) {
     const frame = event.target.closest("svg").getBoundingClientRect();
-    const distances = spots.map(([x, y]) =>
+    const distances = points.map(([x, y]) =>
       Math.hypot(frame.x + x - event.clientX, frame.y + y - event.clientY));
     const post = data.posts[data.sample.rows[sampled[distances.indexOf(Math.min(...distances))]]];
     return [html("b", isolated(topic.title)), post && quote({ ...post, link: null })];
   }
-  const thickness = Math.max(1.8, Math.min(7, (1.05 * r) / Math.sqrt(spots.length)));
+  const thickness = Math.max(1.8, Math.min(7, (1.05 * r) / Math.sqrt(points.length)));
   return svg("a.island", { ...opening(topic), ...hovering(describe), "aria-label": topic.title },
     svg("circle", { cx, cy, r: r + 1, fill: colourOf(topic) }),
-    svg("path", { d: spots.map(([x, y]) => `M${x} ${y}h0`).join(""), stroke: colourOf(topic),
+    svg("path", { d: points.map(([x, y]) => `M${x} ${y}h0`).join(""), stroke: colourOf(topic),
       "stroke-width": thickness }));
 }

@@ -1,10 +1,10 @@
-// The threshold slider. Each of its stops was worked out by the model's own merging.
+// The threshold slider. Each stop shows what that threshold alone makes of the clusters.
 
 function mergingView() {
-  const { thresholds, own } = data.merging;
+  const { thresholds, fitted_threshold } = data.merging;
   const [summary, outcome] = [html("div", { "aria-live": "polite" }), html("div")];
   const slider = html("input", { type: "range", min: 0, max: thresholds.length - 1,
-    value: thresholds.findIndex(({ value }) => value === own),
+    value: thresholds.findIndex(({ value }) => value === fitted_threshold),
     "aria-label": "Merge threshold", oninput: show });
   const most = Math.max(...thresholds.map(({ n_topics }) => n_topics));
   const stops = thresholds.map(({ value, n_topics }, i) =>
@@ -22,8 +22,9 @@ function mergingView() {
   show();
   return [
     section("Merge threshold",
-      note("Topics whose words are more alike than the threshold are merged, so a lower one gives ",
-        "fewer and broader topics. Above each threshold is the number of topics that it gives."),
+      note("Clusters merge where the words of every two are more alike than the threshold, so a ",
+        "lower one gives fewer and broader topics. Above each threshold is the number of topics ",
+        "that it alone gives, before any requested number of topics or merge by hand."),
       html("div.slider", { style: `--stops:${stops.length}` },
         html("div.stops", { "aria-hidden": true }, stops), slider),
       summary),
@@ -38,7 +39,7 @@ function outcomeOf({ value, n_topics, merged, current }) {
     : "No clusters merge.";
   return [
     html("p.outcome", html("b", count(n_topics, "topic")), current ? ", as in this report. " : ". ", what),
-    html("p.arguments", html("span.note", "To get them, in the command or in Python:"),
+    html("p.arguments", html("span.note", "To get them, leave out --topics or nr_topics, and use:"),
       html("code", `--threshold ${value ?? "none"}`),
       html("code", `similarity_threshold_merging=${value ?? "None"}`))];
 }

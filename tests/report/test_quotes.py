@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from commtopic.report.quoting import quote_rows, readable
+from commtopic.report.quotes import quote_rows, readable
 from commtopic.text.corpus import Corpus
 
 # An id that holds the time 2024-03-01 12:00 UTC.

@@ -3,8 +3,7 @@ import pandas as pd
 import pytest
 
 from commtopic import CommtopicError
-from commtopic.report.changes import find_changes
-from commtopic.report.timeline import Timeline
+from commtopic.report.timeline import Timeline, find_changes
 from commtopic.text.corpus import Corpus
 
 

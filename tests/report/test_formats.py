@@ -1,9 +1,10 @@
 import pandas as pd
+import polars as pl
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from commtopic.report.markdown import markdown_table
+from commtopic.report.formats import markdown_table, write_csv
 
 PIECES = ["|", "\\", "`", "**", "_", "<b>", "![a](b)", "&amp;", "~~", "http://a.b", "#x", "$A", "é"]
 
@@ -14,3 +15,11 @@ def test_a_cell_renders_as_the_text_that_it_holds(text):
     cells = [token.children for token in MarkdownIt("js-default").parse(table) if token.children]
     rendered = [[(part.type, part.content) for part in cell] for cell in cells[2:]]
     assert rendered == [[("text", text)], [("text", "two lines")]]
+
+
+def test_a_post_stays_text_in_a_spreadsheet(tmp_path):
+    texts = ["=1+1", " @SUM(A1)", "-2", "a;=1", "\x1b[2J", "a = b"]
+    write_csv(pl.DataFrame({"=name": texts, "n": [-1] * 6, "tags": [["+1"]] * 6}), tmp_path / "t")
+    table = pd.read_csv(tmp_path / "t")
+    assert table["'=name"].tolist() == ["'=1+1", " '@SUM(A1)", "'-2", "a;'=1", "\ufffd[2J", "a = b"]
+    assert (table["n"][0], table["tags"][0]) == (-1, "'+1")

@@ -1,0 +1,366 @@
+"""The commands `demo`, `fit`, `transform`, `compare` and `cache`.
+
+Each imports what it needs when it runs, so that `--help` is quick.
+"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from commtopic.cli.reading import Columns, Files, Since, Until, Where, read_files
+from commtopic.errors import CommtopicError, require_choice
+from commtopic.execution.memory import trim_heap
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from commtopic.cli.output import OutputFolder
+    from commtopic.models.base import TopicModel
+
+Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder for the results.")]
+Quiet = Annotated[bool, typer.Option("--quiet", help="Show no log and no progress bars.")]
+Language = Annotated[
+    list[str] | None, typer.Option(help="A language of the posts. By default they decide.")
+]
+EmbeddingModel = Annotated[
+    str | None, typer.Option(metavar="NAME", help="A sentence-transformers model.")
+]
+Device = Annotated[str | None, typer.Option(help="cpu, cuda, mps. By default the best.")]
+
+
+_FILE_LABEL = "source file"
+
+
+def _label_option(*flags: str, **details: Any) -> Any:
+    return typer.Option(*flags, **details, rich_help_panel="Labels")
+
+
+def demo(
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Also write the results to this folder.")
+    ] = None,
+    posts: Annotated[int, typer.Option(min=100, help="How many tweets to make.")] = 3000,
+) -> None:
+    """Find the topics in built-in synthetic tweets."""
+    from commtopic.cli.output import OutputFolder
+    from commtopic.datasets import make_tweets
+    from commtopic.io.table import as_table
+    from commtopic.models.community import CommunityTopic
+    from commtopic.progress import log, reporting
+
+    output = OutputFolder.prepare(out, "fit") if out else None
+    with reporting(True):
+        log.info(f"Making {posts:,} synthetic tweets")
+        _fit_and_write(
+            CommunityTopic(), as_table(make_tweets(posts)), output, "Topics in synthetic tweets"
+        )
+
+
+def fit(
+    files: Files,
+    out: Out,
+    kind: Annotated[
+        str, typer.Option("--model", help="bert for CommunityTopic, or lda for PooledLDA.")
+    ] = "bert",
+    threshold: Annotated[
+        str,
+        typer.Option(
+            metavar="COSINE", help="Merge clusters whose words are more alike than this, or 'none'."
+        ),
+    ] = "0.5",
+    topics: Annotated[
+        int | None, typer.Option(min=1, help="Have this many topics. For LDA, 10 by default.")
+    ] = None,
+    pooling: Annotated[
+        str,
+        typer.Option(help="community, author, hashtag, conversation, network or unpooled."),
+    ] = "community",
+    min_topic_size: Annotated[
+        int | None, typer.Option(min=2, help="The fewest distinct texts in a cluster.")
+    ] = None,
+    sample_size: Annotated[
+        int | None,
+        typer.Option(help="Find topics on at most this many distinct texts. 100,000 by default."),
+    ] = None,
+    ray: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Run on this Ray cluster; 'local' starts one."),
+    ] = None,
+    language: Language = None,
+    embedding_model: EmbeddingModel = None,
+    device: Device = None,
+    seed: Annotated[int, typer.Option(min=0, help="The seed of every random choice.")] = 0,
+    title: Annotated[
+        str | None, typer.Option(help="The report's title. By default it names the files.")
+    ] = None,
+    time_zone: Annotated[
+        str, typer.Option(metavar="ZONE", help="Of the report's dates, as in Europe/Paris.")
+    ] = "UTC",
+    quiet: Quiet = False,
+    columns: Columns = None,
+    where: Where = None,
+    since: Since = None,
+    until: Until = None,
+) -> None:
+    """Find the topics in files of posts."""
+    from commtopic.cli.output import OutputFolder
+    from commtopic.cluster.sample import SAMPLE_SIZE
+    from commtopic.embedding.cache import resumable
+    from commtopic.execution.connect import open_executor
+    from commtopic.models.community import CommunityTopic
+    from commtopic.progress import reporting
+    from commtopic.report.timeline import check_time_zone
+
+    check_time_zone(time_zone)
+    require_choice("--model", kind, ("bert", "lda"))
+    model: TopicModel
+    if kind == "lda":
+        from commtopic.models.lda import PooledLDA
+
+        if threshold != "0.5" or min_topic_size or sample_size or embedding_model or device:
+            raise CommtopicError(
+                "LDA takes no --threshold, --min-topic-size, --sample-size, --embedding-model or "
+                "--device; leave them out, or use --model bert"
+            )
+        model = PooledLDA(nr_topics=topics) if topics else PooledLDA()
+    else:
+        model = CommunityTopic(
+            similarity_threshold_merging=_parse_threshold(threshold),
+            nr_topics=topics,
+            min_topic_size=min_topic_size,
+            embedding_model=embedding_model,
+            device=device,
+            ray_address=ray,
+            sample_size=SAMPLE_SIZE if sample_size is None else sample_size,
+        )
+    model.set_params(pooling=pooling, language=_parse_languages(language), random_state=seed)
+    output = OutputFolder.prepare(out, "fit", files)
+    source = files[0].resolve().name + " and other files" * (len(files) > 1)
+    title = title or ", ".join([f"Topics in {source}", *(where or [])])
+    with reporting(not quiet), open_executor(ray) as executor, resumable():
+        posts = read_files(files, columns, where, since, until, executor=executor)
+        _fit_and_write(model, posts, output, title, time_zone, by_topic=executor.is_remote)
+
+
+def transform(
+    model: Annotated[Path, typer.Argument(help="A saved model's folder, such as result/model.")],
+    files: Files,
+    out: Out,
+    embedding_model: EmbeddingModel = None,
+    device: Device = None,
+    quiet: Quiet = False,
+    columns: Columns = None,
+    where: Where = None,
+    since: Since = None,
+    until: Until = None,
+) -> None:
+    """Give new posts the topics of a saved model."""
+    from commtopic.cli.output import OutputFolder
+    from commtopic.cli.results import show_topics, write_posts
+    from commtopic.models.community import CommunityTopic
+    from commtopic.models.lda import PooledLDA
+    from commtopic.persistence.storage import saved_kind
+    from commtopic.progress import log, reporting
+
+    is_lda = saved_kind(model) == PooledLDA.__name__
+    if is_lda and (embedding_model or device):
+        raise CommtopicError("LDA takes no --embedding-model or --device; leave them out")
+    given = {"embedding_model": embedding_model, "device": device}
+    settings = {name: value for name, value in given.items() if value}
+    fitted = (PooledLDA if is_lda else CommunityTopic).load(model, verbose=False, **settings)
+    output = OutputFolder.prepare(out, "transform", files)
+    with reporting(not quiet):
+        posts = read_files(files, columns, where, since, until)
+        topics, _ = fitted.transform(posts)
+        with output.writing() as folder:
+            write_posts(posts, topics, folder)
+        log.info(f"Wrote the results to {out}")
+    show_topics(fitted, topics)
+
+
+def compare(
+    files: Files,
+    label: Annotated[
+        str | None, _label_option(metavar="COLUMN", help="The column that holds the labels.")
+    ] = None,
+    query: Annotated[
+        list[str] | None,
+        _label_option(metavar="WORD", help="A word or tag that was searched for. Repeat it."),
+    ] = None,
+    label_by_file: Annotated[
+        bool, _label_option("--label-by-file", help="A post's label is the name of its file.")
+    ] = False,
+    mask: Annotated[
+        bool | None,
+        _label_option(help="Remove the labels' own words from the posts. Queries are, by default."),
+    ] = None,
+    mask_word: Annotated[
+        list[str] | None,
+        _label_option(metavar="WORD", help="Remove this too. '$*' is every cashtag."),
+    ] = None,
+    split: Annotated[
+        str, _label_option(help="time, label (by time within each label) or auto.")
+    ] = "auto",
+    model: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="KIND[:POOLING]",
+            help="lda, bert or bertopic, as in lda:hashtag. Repeat it. By default lda and bert.",
+        ),
+    ] = None,
+    topics: Annotated[int, typer.Option(min=2, help="The number of topics of every model.")] = 10,
+    seeds: Annotated[
+        int | None, typer.Option(min=1, help="How many to run. By default 1, or 2 with no labels.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Also write a report and tables here.")
+    ] = None,
+    language: Language = None,
+    embedding_model: EmbeddingModel = None,
+    device: Device = None,
+    quiet: Quiet = False,
+    columns: Columns = None,
+    where: Where = None,
+    since: Since = None,
+    until: Until = None,
+) -> None:
+    """Compare LDA with BERT, and one pooling with another, on files of posts."""
+    from commtopic.cli.output import OutputFolder
+    from commtopic.cli.results import show_comparison, write_comparison
+    from commtopic.evaluation.comparison import Comparison
+    from commtopic.progress import log, reporting
+
+    if sum(map(bool, (label, query, label_by_file))) > 1:
+        raise CommtopicError("use only one of --label, --query and --label-by-file")
+    if mask is False and mask_word:
+        raise CommtopicError("--no-mask and --mask-word contradict each other; use one of them")
+    models = _parse_models(
+        model or ["lda", "bert"], _parse_languages(language), embedding_model, device
+    )
+    output = OutputFolder.prepare(out, "compare", files) if out else None
+    with reporting(not quiet):
+        if label_by_file:
+            posts, label = _read_by_file(files, columns, where, since, until), _FILE_LABEL
+        else:
+            posts = read_files(files, columns, where, since, until)
+        comparison = Comparison(
+            posts,
+            label,
+            queries=query,
+            mask=mask_word or mask,
+            models=models,
+            nr_topics=topics,
+            seeds=seeds,
+            split=split,
+        )
+        if output:
+            with output.writing() as folder:
+                write_comparison(comparison, folder)
+            log.info(f"Wrote the results to {output.folder}")
+        show_comparison(comparison)
+
+
+def cache(
+    clear: Annotated[bool, typer.Option("--clear", help="Delete every cached embedding.")] = False,
+) -> None:
+    """Show where embeddings are cached and how much room they take, or clear them."""
+    from commtopic.embedding.cache import cache_file, cache_limit, cache_size, clear_cache
+
+    if clear:
+        clear_cache()
+    typer.echo(f"{cache_file()}: {cache_size() / 1e6:,.0f} of {cache_limit() / 1e6:,.0f} MB")
+
+
+def _fit_and_write(
+    model: "TopicModel",
+    posts: "pl.DataFrame",
+    output: "OutputFolder | None",
+    title: str,
+    time_zone: str = "UTC",
+    by_topic: bool = False,
+) -> None:
+    from commtopic.cli.output import MODEL_FOLDER
+    from commtopic.cli.results import show_topics, write_fit, write_report
+    from commtopic.progress import log, stage
+
+    model.fit(posts)
+    if output:
+        trim_heap()
+        with stage("Writing"), output.writing() as folder:
+            write_fit(model, posts, folder, by_topic)
+            write_report(model, folder, title, time_zone)
+            model.save(folder / MODEL_FOLDER)
+        log.info(f"Wrote the results to {output.folder}; start with report.html")
+    show_topics(model, model.topics_)
+
+
+def _parse_languages(languages: Language) -> str | list[str] | None:
+    return languages[0] if languages and len(languages) == 1 else languages or None
+
+
+def _parse_threshold(text: str) -> float | None:
+    try:
+        return None if text.lower() in ("none", "off") else float(text)
+    except ValueError:
+        raise CommtopicError(
+            f"--threshold is {text!r}; use a number from 0 to 1, or none"
+        ) from None
+
+
+def _parse_models(
+    options: list[str], language: Any, embedding_model: str | None, device: str | None
+) -> list[Any]:
+    """The unfitted models that the `--model` options of `compare` name."""
+    from commtopic.evaluation.contenders import BERT_POOLINGS
+    from commtopic.models.community import CommunityTopic
+    from commtopic.models.lda import PooledLDA
+    from commtopic.pooling.schemes import SCHEMES
+
+    encoding: dict[str, Any] = {"embedding_model": embedding_model, "device": device}
+    models: list[Any] = []
+    for option in options:
+        kind, _, pooling = option.partition(":")
+        require_choice("--model", kind, ("lda", "bert", "bertopic"))
+        if kind == "lda":
+            schemes = [pooling] if pooling else SCHEMES
+            models += [PooledLDA(pooling=p, language=language) for p in schemes]
+        elif kind == "bert":
+            poolings = [pooling] if pooling else BERT_POOLINGS
+            models += [CommunityTopic(pooling=p, language=language, **encoding) for p in poolings]
+        elif pooling:
+            raise CommtopicError(f"--model is {option!r}, but stock BERTopic has no pooling")
+        else:
+            from bertopic import BERTopic
+
+            models.append(BERTopic(embedding_model=embedding_model))
+    return models
+
+
+def _read_by_file(files: Files, *selection: Any) -> "pl.DataFrame":
+    """The posts, each labelled with its file's name. A post in two of the files has no label."""
+    import polars as pl
+
+    from commtopic.io.schema import SCHEMA
+    from commtopic.progress import log
+
+    def read(files: Files) -> pl.DataFrame:
+        table = read_files(files, *selection, source_column=_FILE_LABEL)  # type: ignore[misc]
+        return table.select(*SCHEMA, _FILE_LABEL)
+
+    # The files are read together, as one may delete or edit a post in another. That keeps a
+    # repeated post under its first file, so reading them in reverse gives it a different one.
+    posts = in_reverse = read(files)
+    if len(files) > 1:
+        was_disabled, log.disabled = log.disabled, True  # The messages would be the same again.
+        try:
+            in_reverse = read(files[::-1])
+        finally:
+            log.disabled = was_disabled
+    key = pl.struct("id", "text", _FILE_LABEL).hash()
+    in_one_file = key.is_in(in_reverse.select(key).to_series().implode())
+    names = {path: Path(path).name.partition(".")[0] for path in posts[_FILE_LABEL].unique()}
+    label = pl.col(_FILE_LABEL)
+    if len(set(names.values())) == len(names):
+        label = label.replace(names)
+    return posts.with_columns(pl.when(in_one_file).then(label).alias(_FILE_LABEL))

@@ -1,0 +1,120 @@
+"""Posts as a report quotes them: text, author, date, link, and the post replied to."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from xml.sax.saxutils import unescape
+
+import numpy as np
+import polars as pl
+
+from commtopic.arrays import Ints, look_up
+from commtopic.execution.memory import gathered
+from commtopic.io.ids import HOURS_OF_DOUBT, time_in_id
+from commtopic.io.schema import OWN_ID
+from commtopic.progress import printable
+from commtopic.report.timeline import local_times
+from commtopic.text.corpus import Corpus
+
+MAX_TEXT_LENGTH = 500
+# A reply deep in a thread starts with many handles, which would push its words out of view.
+_LEADING_HANDLES = re.compile(r"^(@\w+ @\w+ )(?:@\w+ ){2,}")
+_RETWEET_PREFIX = r"^RT @[\w.@-]+:\s*"
+
+_BLUESKY = r"^at://(did:[a-z]+:[A-Za-z0-9.-]+)/app\.bsky\.feed\.post/([A-Za-z0-9]+)$"
+_FIRST_SNOWFLAKE = datetime(2010, 11, 5, tzinfo=UTC)
+"""Since this day, a tweet's id encodes its time."""
+
+
+@dataclass(frozen=True)
+class Post:
+    """A post, ready to be shown."""
+
+    text: str
+    author: str | None
+    """Who wrote the words; of a retweet, the original's author."""
+    date: str | None
+    retweet: bool
+    """Only a retweet was collected, so `date` is the retweet's."""
+    copies: int
+    authors: int
+    """How many accounts posted this text separately, not as a retweet."""
+    link: str | None
+    reply_to: str | None
+    reply_link: str | None
+    parent: int | None
+    """The row of the post that this one answers, if that was collected."""
+
+
+def quote_rows(corpus: Corpus, rows: Iterable[int], time_zone: str = "UTC") -> dict[int, Post]:
+    """The posts in these rows and the posts that they answer, by row."""
+    wanted = np.unique(np.fromiter(rows, dtype=np.int64))
+    parents = _parents(corpus.posts, wanted)
+    quoted = np.union1d(wanted, np.fromiter(parents.values(), dtype=np.int64))
+    cleaned, text = corpus.cleaned.select("retweet", "writer")[quoted], pl.col("text").fill_null("")
+    table = gathered(corpus.posts, quoted).select(
+        text=pl.when(cleaned["retweet"])
+        .then(text.str.replace(_RETWEET_PREFIX, ""))
+        .otherwise(text),
+        author=cleaned["writer"],
+        date=local_times(time_zone).dt.to_string("%-d %b %Y, %H:%M"),
+        retweet=cleaned["retweet"],
+        copies=np.maximum(look_up(corpus.texts.copies, corpus.texts.of_post[quoted]), 1),
+        authors=np.maximum(look_up(corpus.texts.author_counts, corpus.texts.of_post[quoted]), 1),
+        link=_url(pl.coalesce("retweet_of_id", "id")),
+        reply_to="reply_to_author",
+        reply_link=_url(pl.col("reply_to_id")),
+    )
+    return {
+        row: Post(text=readable(post.pop("text")), parent=parents.get(row), **post)
+        for row, post in zip(quoted.tolist(), table.iter_rows(named=True), strict=True)
+    }
+
+
+def readable(text: str) -> str:
+    """The text on one line, shortened, with the `&amp;` of Twitter's API decoded."""
+    return shortened(
+        _LEADING_HANDLES.sub(r"\1… ", printable(unescape(text)).strip()), MAX_TEXT_LENGTH
+    )
+
+
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length - 1].rstrip()}…"
+
+
+def _parents(posts: pl.DataFrame, rows: Ints) -> dict[int, int]:
+    """The row that each reply answers: the post itself, or else a retweet of it."""
+    replies = posts.select(id="reply_to_id")[rows].with_columns(row=rows).drop_nulls()
+    candidates = posts.select(
+        id=pl.coalesce("retweet_of_id", OWN_ID),
+        retweet=pl.col("retweet_of_id").is_not_null(),
+        parent=pl.int_range(pl.len()),
+    )
+    matches = (
+        replies.join(candidates, on="id").sort("retweet", "parent").unique("row", keep="first")
+    )
+    return dict(matches.select("row", "parent").iter_rows())
+
+
+def _url(ids: pl.Expr) -> pl.Expr:
+    """The URL of the post with each id, or null where its site is not certain.
+
+    It is built from the id alone, so nothing that an author wrote can become a link.
+    """
+    return (
+        pl.when(ids.str.contains(_BLUESKY))
+        .then(ids.str.replace(_BLUESKY, "https://bsky.app/profile/$1/post/$2"))
+        .when(_is_tweet() & ids.str.contains(r"^[0-9]+$"))
+        .then("https://x.com/i/status/" + ids)
+    )
+
+
+def _is_tweet() -> pl.Expr:
+    """Whether the row is from X. A row number or a Mastodon id would link to the wrong tweet."""
+    post_id, date = pl.col("id"), pl.col("created_at")
+    id_time = time_in_id(post_id)
+    dates_agree = ((id_time - date).dt.total_hours().abs() < HOURS_OF_DOUBT).fill_null(True)
+    early = (date < _FIRST_SNOWFLAKE) & post_id.str.contains(r"^[0-9]{8,11}$")
+    has_server = pl.col("author").str.contains(r"@").fill_null(False)
+    return ~has_server & (id_time.is_not_null() & dates_agree | early)
