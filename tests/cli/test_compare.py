@@ -36,6 +36,7 @@ def test_compare_prints_its_table_and_writes_it_as_csv_and_markdown(file, tmp_pa
     assert "80 test posts, split by time" in shown
 
 
+@pytest.mark.slow
 def test_without_labels_compare_matches_topic_against_topic(file, tmp_path):
     models = ["--model=lda:author", "--model=bert:unpooled"]
     shown = run("compare", file, *models, "--topics=3", "--out", tmp_path / "out")
@@ -58,9 +59,10 @@ def test_files_can_be_the_labels_and_a_post_in_two_is_left_out(tweets, tmp_path)
 
 def test_labels_by_file_follow_the_deletions_and_edits_in_other_files(tmp_path, caplog):
     def tweet(number, text, **fields):
-        return {"id_str": str(number), "text": text, "user": {"screen_name": "a"}, **fields}
+        author = {"user": {"id_str": "1", "screen_name": "a"}, "created_at": "2023-01-01"}
+        return {"id_str": str(number), "text": text, **author, **fields}
 
-    edit = tweet(20, "edited", edit_history={"edit_tweet_ids": ["12", "20"]})
+    edit = tweet(20, "edited", edit_history_tweet_ids=["12", "20"])
     files = {
         "tea": [tweet(10, "kept"), tweet(11, "deleted"), tweet(12, "draft"), tweet(13, "shared")],
         "rain": [tweet(13, "shared"), edit],

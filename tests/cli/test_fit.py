@@ -24,6 +24,7 @@ def run(monkeypatch, capsys, tmp_path, synthetic_tweets):
     return command
 
 
+@pytest.mark.slow
 def test_fit_writes_what_python_gives(run):
     code, out, log = run("fit tweets.parquet --out result --topics 4")
     model = CommunityTopic(nr_topics=4).fit("tweets.parquet")
@@ -38,7 +39,7 @@ def test_fit_writes_what_python_gives(run):
     )
 
 
-@pytest.mark.parametrize("model", ["bert", "lda"])
+@pytest.mark.parametrize("model", [pytest.param("bert", marks=pytest.mark.slow), "lda"])
 def test_transform_labels_posts_with_the_saved_model(run, model):
     run(f"fit tweets.parquet --out result --model {model}")
     assert run("transform result/model tweets.parquet --out again")[0] == 0
@@ -46,12 +47,14 @@ def test_transform_labels_posts_with_the_saved_model(run, model):
     assert "another folder" in run("transform result/model tweets.parquet --out result")[0]
 
 
+@pytest.mark.slow
 def test_the_demo_finds_its_subjects(run):
     code, out, _ = run("demo --posts 600")
     assert code == 0
     assert "football" in out
 
 
+@pytest.mark.slow
 def test_a_result_is_replaced_but_never_an_input_or_anothers_file(run, tmp_path):
     assert run("fit tweets.parquet --out result")[0] == 0
     (tmp_path / "result" / "notes.txt").write_text("mine")
@@ -83,6 +86,7 @@ def test_a_problem_is_one_line_and_writes_nothing(run, line, message, tmp_path):
     assert not (tmp_path / "result").exists()
 
 
+@pytest.mark.slow
 def test_a_post_stays_text_in_the_terminal(run, synthetic_tweets):
     posts = synthetic_tweets[:300].dropna(subset="conversation_id")
     posts.assign(text="[/bold]\x1b[2J " + posts["text"], topic="mine").to_parquet("odd.parquet")
@@ -106,6 +110,7 @@ def test_output_escapes_what_its_encoding_lacks(
     assert rb"\U0001f600" in redirected.buffer.getvalue()
 
 
+@pytest.mark.slow
 def test_the_cache_is_cleared_on_request(run, monkeypatch, tmp_path):
     monkeypatch.setenv("COMMTOPIC_CACHE", str(tmp_path / "cache"))
     run("demo --posts 100")
@@ -115,6 +120,7 @@ def test_the_cache_is_cleared_on_request(run, monkeypatch, tmp_path):
     assert cache_size() == 0
 
 
+@pytest.mark.slow
 def test_results_inside_the_input_folder_are_not_read_as_posts(run):
     for _ in range(2):
         assert run("fit . --out result")[0] == 0

@@ -9,6 +9,7 @@ from commtopic import CommtopicError, PooledLDA
 from commtopic.persistence import storage
 
 
+@pytest.mark.slow
 def test_two_processes_save_to_one_folder_while_a_third_loads(tmp_path, contents):
     script = """
 import sys

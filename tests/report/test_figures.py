@@ -59,6 +59,7 @@ def test_the_grids_hold_cosines_and_the_communities_posts(model):
     assert max(counts) == model.topics_per_community().loc[1, 0:].max()
 
 
+@pytest.mark.slow
 def test_the_comparisons_figures_hold_its_scores_and_texts(comparison):
     table, figure = comparison.table(), comparison.visualize_scores()
     assert list(figure.data[1].x) == table["nmi"].tolist()
@@ -67,6 +68,7 @@ def test_the_comparisons_figures_hold_its_scores_and_texts(comparison):
     assert sum(comparison.visualize_flows().data[0].link.value) == len(comparison.trial.distinct)
 
 
+@pytest.mark.slow
 def test_no_figure_passes_on_markup(marked_up, comparison):
     names = [*WITHOUT_POSTS, *FROM_POSTS, "thresholds"]
     figures = [getattr(marked_up.model, f"visualize_{name}")() for name in names]

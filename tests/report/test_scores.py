@@ -1,3 +1,7 @@
+import pytest
+
+
+@pytest.mark.slow
 def test_the_comparison_has_the_tables_figures_and_every_text_flows_once(reported, comparison):
     data, table = reported(comparison), comparison.table()
     purity, *others = data["metrics"]
@@ -7,10 +11,11 @@ def test_the_comparison_has_the_tables_figures_and_every_text_flows_once(reporte
     assert purity["baseline"]["value"] == table["majority_share"][0]
     sides, flows = data["rivalry"]["sides"], data["rivalry"]["flows"]
     assert sum(flow["texts"] for flow in flows) == len(comparison.trial.distinct)
-    shared = {
-        tuple(side["topics"][end]["title"] for side, end in zip(sides, f["ends"], strict=True)): f
-        for f in flows
-    }
-    for match in comparison.topic_matches().query("model != 'LDA'").itertuples():
-        flow = shared[match.words, match.other_words or "no topic"]
-        assert flow["texts"] == round(match.texts * match.shared)
+    # Two topics can have the same words, so each is known by its words and its size.
+    bert, lda = ([(topic["title"], topic["texts"]) for topic in side["topics"]] for side in sides)
+    shared = {(bert[flow["ends"][0]], lda[flow["ends"][1]]): flow["texts"] for flow in flows}
+    matches = comparison.topic_matches()
+    lda_topics = {m.topic: (m.words, m.texts) for m in matches.query("model == 'LDA'").itertuples()}
+    for match in matches.query("model != 'LDA'").itertuples():
+        texts = shared[(match.words, match.texts), lda_topics[match.other_topic]]
+        assert texts == round(match.texts * match.shared)

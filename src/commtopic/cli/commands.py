@@ -28,7 +28,6 @@ EmbeddingModel = Annotated[
 ]
 Device = Annotated[str | None, typer.Option(help="cpu, cuda, mps. By default the best.")]
 
-
 _FILE_LABEL = "source file"
 
 

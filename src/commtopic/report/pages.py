@@ -164,8 +164,8 @@ def _changes(contents: Contents) -> Iterator[str]:
 def _change(change: Change, topic: Topic) -> str:
     return (
         f"- **{change.trend.capitalize()}:** {escape_markdown(topic.title)} "
-        f"(topic {topic.number}), from {change.texts_before:,} to {change.texts_now:,} distinct texts "
-        f"({change.before:.1%} to {change.now:.1%} of all)"
+        f"(topic {topic.number}), from {change.texts_before:,} to {change.texts_now:,} "
+        f"distinct texts ({change.before:.1%} to {change.now:.1%} of all)"
     )
 
 
