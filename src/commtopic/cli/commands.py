@@ -10,7 +10,6 @@ import typer
 
 from commtopic.cli.reading import Columns, Files, Since, Until, Where, read_files
 from commtopic.errors import CommtopicError, require_choice
-from commtopic.execution.memory import trim_heap
 
 if TYPE_CHECKING:
     import polars as pl
@@ -281,6 +280,7 @@ def _fit_and_write(
 ) -> None:
     from commtopic.cli.output import MODEL_FOLDER
     from commtopic.cli.results import show_topics, write_fit, write_report
+    from commtopic.execution.memory import trim_heap
     from commtopic.progress import log, stage
 
     model.fit(posts)
