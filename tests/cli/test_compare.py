@@ -1,9 +1,12 @@
+import json
+
 import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
 from commtopic import CommtopicError
 from commtopic.cli import app
+from commtopic.cli.commands import _read_by_file
 from commtopic.datasets import make_tweets
 
 
@@ -33,6 +36,7 @@ def test_compare_prints_its_table_and_writes_it_as_csv_and_markdown(file, tmp_pa
     assert "80 test posts, split by time" in shown
 
 
+@pytest.mark.slow
 def test_without_labels_compare_matches_topic_against_topic(file, tmp_path):
     models = ["--model=lda:author", "--model=bert:unpooled"]
     shown = run("compare", file, *models, "--topics=3", "--out", tmp_path / "out")
@@ -53,10 +57,29 @@ def test_files_can_be_the_labels_and_a_post_in_two_is_left_out(tweets, tmp_path)
     assert "; masked" in shown
 
 
+def test_labels_by_file_follow_the_deletions_and_edits_in_other_files(tmp_path, caplog):
+    def tweet(number, text, **fields):
+        author = {"user": {"id_str": "1", "screen_name": "a"}, "created_at": "2023-01-01"}
+        return {"id_str": str(number), "text": text, **author, **fields}
+
+    edit = tweet(20, "edited", edit_history_tweet_ids=["12", "20"])
+    files = {
+        "tea": [tweet(10, "kept"), tweet(11, "deleted"), tweet(12, "draft"), tweet(13, "shared")],
+        "rain": [tweet(13, "shared"), edit],
+        "notices": [{"delete": {"status": {"id_str": "11"}}}],
+    }
+    for name, records in files.items():
+        (tmp_path / f"{name}.jsonl").write_text("\n".join(map(json.dumps, records)))
+    posts = _read_by_file([tmp_path / f"{name}.jsonl" for name in files])
+    labels = dict(posts.select("text", "source file").iter_rows())
+    assert labels == {"kept": "tea", "shared": None, "edited": "rain"}
+    assert caplog.text.count("Left out 1 deleted posts") == 1
+
+
 def test_queries_can_be_the_labels(file, tweets):
     shown = run("compare", file, "--query=#baking", "--query=#football", "--model=lda:hashtag")
-    found = tweets["hashtags"].map(lambda tags: bool({"baking", "football"} & set(tags))).sum()
-    assert f"{found} posts" in shown
+    matched = tweets["hashtags"].map(lambda tags: bool({"baking", "football"} & set(tags))).sum()
+    assert f"{matched} posts" in shown
 
 
 def test_fit_runs_lda(file, tmp_path):
