@@ -5,7 +5,7 @@ from typer.testing import CliRunner
 
 from commtopic.cli import app
 
-TWEETS = Path(__file__).parents[1] / "posts/fixtures/twitter_v1.jsonl"
+TWEETS = Path(__file__).parents[1] / "io/fixtures/twitter_v1.jsonl"
 
 
 def inspect(*arguments):

@@ -15,7 +15,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from commtopic import CommtopicError, read_posts
-from commtopic.io import limits
+from commtopic.io.columns import MAX_COLUMNS, MAX_TEXT_CHARS
+from commtopic.io.files import MAX_BLANK_CHARS, MAX_RECORD_CHARS
 from commtopic.io.reading import read_table
 from commtopic.io.table import as_posts
 
@@ -240,11 +241,11 @@ BAD_FILES = [
     ("images.zip", zip_of("a.png", ""), "holds no CSV"),
     ("deep.jsonl", '{"a":' * 100_000 + "1" + "}" * 100_000, "line 1 is nested"),
     ("deep.json", '[{"a":' * 100_000 + "1" + "}]" * 100_000, "line 1 is nested"),
-    ("wide.csv", "text" + ",a" * limits.COLUMN_LIMIT + "\na\n", "limit is 2,000 columns"),
-    ("long.txt", "a" * (limits.TEXT_LIMIT + 1), "post 1 is over the limit"),
-    ("blank.gz", gzip.compress(b"\n" * (limits.BLANK_LIMIT + 1)), "blank space is over the limit"),
-    ("blank.json", "[" + "\n" * limits.BLANK_LIMIT + "]", "blank space is over the limit"),
-    ("huge.gz", gzip.compress(b"a" * (limits.RECORD_LIMIT + 1), 1), "line 1 is over the limit"),
+    ("wide.csv", "text" + ",a" * MAX_COLUMNS + "\na\n", "limit is 2,000 columns"),
+    ("long.txt", "a" * (MAX_TEXT_CHARS + 1), "post 1 is over the limit"),
+    ("blank.gz", gzip.compress(b"\n" * (MAX_BLANK_CHARS + 1)), "blank space is over the limit"),
+    ("blank.json", "[" + "\n" * MAX_BLANK_CHARS + "]", "blank space is over the limit"),
+    ("huge.gz", gzip.compress(b"a" * (MAX_RECORD_CHARS + 1), 1), "line 1 is over the limit"),
 ]
 
 
@@ -290,3 +291,10 @@ def test_one_broken_byte_does_not_garble_the_rest(save):
     content = b"text\n" + "el niño está aquí\n".encode() * 200 + b"cut \xe2\x80 x\n"
     with pytest.raises(CommtopicError, match="UTF-8"):
         read_posts(save(content, "posts.csv"))
+
+
+def test_a_long_cell_is_read_without_changing_the_limit_of_the_csv_module(save):
+    limit = csv.field_size_limit()
+    text = "a" * (limit + 1)
+    assert read_table(save(f"id,text\n1,{text}\n"))["text"].to_list() == [text]
+    assert csv.field_size_limit() == limit

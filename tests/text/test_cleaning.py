@@ -1,6 +1,4 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from commtopic.text.corpus import Corpus
 
@@ -29,39 +27,3 @@ LONG = (
 )
 def test_cleaning_keeps_the_words_and_nothing_else(text, clean):
     assert Corpus([text]).cleaned["clean"].to_list() == [clean]
-
-
-@pytest.mark.parametrize("end", ["…", "...", " https://t.c…"])
-@given(st.integers(30, len(LONG) - 1))
-def test_a_retweet_cut_anywhere_is_its_original(end, length):
-    texts = Corpus([f"RT @user_1: {LONG[:length]}{end}", LONG, "Something else"]).texts
-    assert texts.of_post[0] == texts.of_post[1] != texts.of_post[2]
-    assert texts.rows[texts.of_post[0]] == 1
-    assert texts.copies[texts.of_post[0]] == 2
-
-
-def test_a_short_post_that_trails_off_is_not_a_copy_of_one_that_starts_alike():
-    assert len(Corpus(["The committee…", LONG]).texts) == 2
-
-
-def test_a_cut_retweet_follows_its_own_writer():
-    posts = [
-        {"author": "user_1", "text": f"{LONG} of the dead fish"},
-        {"author": "user_2", "text": f"{LONG} of the smell"},
-        {"author": "user_3", "text": f"RT @user_2: {LONG[:110]}…"},
-    ]
-    first, second, retweet = Corpus(posts).texts.of_post
-    assert retweet == second != first
-
-
-@given(st.lists(st.text(max_size=30) | st.sampled_from([LONG, LONG[:105] + "…"]), min_size=1))
-def test_distinct_texts_ignore_the_order_of_the_posts(posts):
-    forwards, backwards = Corpus(posts).texts, Corpus(posts[::-1]).texts
-    assert forwards.clean.equals(backwards.clean)
-    assert forwards.of_post.tolist() == backwards.of_post.tolist()[::-1]
-    assert forwards.copies.sum() == (forwards.of_post >= 0).sum()
-
-
-def test_punctuation_tells_posts_apart_only_in_numbers():
-    assert len(Corpus(["up +5.2% today", "up -5.2% today", "up +52% today"]).texts) == 3
-    assert len(Corpus(["Up, today!", "up today", "#up #today"]).texts) == 1

@@ -9,7 +9,9 @@ import typer
 from commtopic.cli.reading import Columns, Files, Since, Until, Where, parse_columns, parse_where
 
 if TYPE_CHECKING:
-    from commtopic.io.reading import FileRead
+    import polars as pl
+
+    from commtopic.io.reading import FileReport
 
 _POSTS_SHOWN = 5
 
@@ -24,21 +26,46 @@ def inspect(
 ) -> None:
     """Show how files are read: the layout, the columns, the counts and a few posts."""
     from commtopic.io.reading import read_with_notes
-    from commtopic.io.summary import summarise
 
-    posts, read = read_with_notes(
+    posts, reports = read_with_notes(
         files, columns=parse_columns(columns), where=parse_where(where), since=since, until=until
     )
     summary = summarise(posts)
     examples = posts.head(_POSTS_SHOWN).select("id", "author", "retweet_of_author", "text")
     if as_json:
-        details = {"files": [asdict(file) for file in read], "examples": examples.to_dicts()}
+        details = {"files": [asdict(file) for file in reports], "examples": examples.to_dicts()}
         typer.echo(json.dumps(summary | details, indent=2))
     else:
-        _show(read, summary, examples.to_dicts())
+        _show(reports, summary, examples.to_dicts())
 
 
-def _show(files: "list[FileRead]", summary: dict[str, Any], posts: list[dict[str, Any]]) -> None:
+def summarise(posts: "pl.DataFrame") -> dict[str, Any]:
+    """Counts, dates and the size of the retweet graph, from posts that still have their notes."""
+    import polars as pl
+
+    from commtopic.io.schema import Note
+
+    ends = pl.col("author"), pl.col("retweet_of_author")
+    links = (
+        posts.filter(ends[0] != ends[1])
+        .select(first=pl.min_horizontal(ends), second=pl.max_horizontal(ends))
+        .unique()
+    )
+    times = pl.col("created_at")
+    counts = posts.select(
+        posts=pl.len(),
+        reposts=pl.col(Note.IS_REPOST).sum(),
+        replies=pl.col(Note.IS_REPLY).sum(),
+        authors=pl.col("author").drop_nulls().n_unique(),
+        without_text=(pl.col("text").fill_null("").str.strip_chars() == "").sum(),
+        first=times.min().dt.to_string("%FT%TZ"),
+        last=times.max().dt.to_string("%FT%TZ"),
+    )
+    accounts = pl.concat([links["first"], links["second"]]).n_unique()
+    return {**counts.row(0, named=True), "graph_accounts": accounts, "graph_links": len(links)}
+
+
+def _show(files: "list[FileReport]", summary: dict[str, Any], posts: list[dict[str, Any]]) -> None:
     for file in files:
         columns = {field: ", else ".join(names) for field, names in file.columns.items()}
         _print_rows(f"{file.file}: {file.layout}; {file.rows:,} rows", columns)

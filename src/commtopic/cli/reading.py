@@ -63,7 +63,7 @@ def read_files(
     source_column: str | None = None,
     executor: Executor = LOCAL,
 ) -> "pl.DataFrame":
-    """The posts that the options select."""
+    """Read the files with the command's reading options."""
     from commtopic.io.reading import read_table
 
     return read_table(

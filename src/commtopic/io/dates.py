@@ -1,13 +1,16 @@
-"""Read the times of posts, however they are spelt. A time with no zone is UTC."""
+"""Dates and times, from a column in any format or from a tweet's id. With no zone, UTC."""
 
 import re
 import warnings
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
+from typing import TypeAlias
 
 import polars as pl
 from dateutil import parser
 
-from commtopic.io.ids import HOURS_OF_DOUBT, time_in_id
+from commtopic.errors import CommtopicError
+from commtopic.io.columns import nulls
+from commtopic.io.ids import is_near_id_time
 from commtopic.io.schema import SCHEMA
 from commtopic.progress import log
 
@@ -30,18 +33,23 @@ _NUMERIC_DATE = (
 )
 _SPREADSHEET_DAYS_TO_1970 = 25_569
 
+TimeBound: TypeAlias = str | date | None
+
 
 def parse_times(cells: pl.Series, ids: pl.Series, name: str) -> pl.Series:
-    """Times in UTC. What cannot be read for certain is null, with a warning."""
+    """Parse a column of times to UTC. Ambiguous or invalid ones become null, with a warning.
+
+    The posts' `ids` help to tell day first from month first. `name` is the file's, for warnings.
+    """
     if not cells.count():
-        return pl.Series(dtype=_TIME).extend_constant(None, len(cells))
+        return nulls(len(cells), _TIME)
     if cells.dtype != pl.String:
         return cells.cast(_TIME)
     is_numeric = cells.str.contains(_NUMERIC_DATE).fill_null(False)
     if not is_numeric.any():
         times = _parse(cells)
-    elif (spelt_out := _in_iso_order(cells, ids)) is not None:
-        times = _parse(spelt_out.zip_with(is_numeric, cells))
+    elif (reordered := _in_iso_order(cells, ids)) is not None:
+        times = _parse(reordered.zip_with(is_numeric, cells))
     else:
         example = cells.filter(is_numeric)[0][:40]
         orders = "" if re.search(r"[/.-] ?\d{4}", example) else "year first, "
@@ -52,13 +60,13 @@ def parse_times(cells: pl.Series, ids: pl.Series, name: str) -> pl.Series:
         )
         cells = cells.set(is_numeric, None)
         times = _parse(cells)
-    # A Bluesky post's time is whatever its author's program says, even the year 0.
+    # Bluesky takes a post's time from the client unchecked, so it can even be the year 0.
     times = times.set(~times.dt.year().is_between(1970, 2200), None)
-    unread = cells.filter(times.is_null()).drop_nulls()
-    if len(unread):
+    unparsed = cells.filter(times.is_null()).drop_nulls()
+    if len(unparsed):
         log.warning(
             "%s: %d dates such as %r cannot be read; write them as 2024-01-31 09:30:00+01:00",
-            *(name, len(unread), unread[0][:40]),
+            *(name, len(unparsed), unparsed[0][:40]),
         )
     return times
 
@@ -76,22 +84,23 @@ def _in_iso_order(cells: pl.Series, ids: pl.Series) -> pl.Series | None:
     """The numeric dates with the year first, or None if the column does not settle their order."""
     parts = cells.str.extract_groups(_NUMERIC_DATE).struct.unnest()
     day_first, month_first, year_first = (_days(parts, *order) for order in ("cba", "cab", "abc"))
-    id_times = pl.select(time_in_id(pl.lit(ids))).to_series()
     separators = set(parts["separator"].drop_nulls().unique())
 
-    def agreeing(days: pl.Series) -> int:
+    def count_matching_ids(days: pl.Series) -> int:
         noon = days.cast(_TIME) + timedelta(hours=12)
-        return int(((noon - id_times).dt.total_hours().abs() < HOURS_OF_DOUBT).sum())
+        return pl.select(is_near_id_time(pl.lit(noon), pl.lit(ids)).sum()).item()
 
-    by_day, by_month = ((days.count(), agreeing(days)) for days in (day_first, month_first))
+    by_day, by_month = (
+        (days.count(), count_matching_ids(days)) for days in (day_first, month_first)
+    )
     # Nobody puts the month first between dots.
     is_dotted = separators == {"."}
     year_last = day_first if is_dotted or by_day >= by_month else month_first
-    # Each is above zero if it speaks for the year first. The first that is not zero decides.
+    # A positive test favours year first, and a negative one year last. The first non-zero decides.
     evidence = (
         -int(not year_first.count()),
-        agreeing(year_first) - agreeing(year_last),
-        # One mistyped day must not turn the whole column around.
+        count_matching_ids(year_first) - count_matching_ids(year_last),
+        # One mistyped day must not change the order for the whole column.
         int((year_first.count() - year_last.count()) / (parts["a"].count() / 10)),
         # Days that are taken for years spread a month's posts over decades.
         int((_count_years(year_last) - _count_years(year_first)) / 2),
@@ -111,8 +120,8 @@ def _days(parts: pl.DataFrame, year: str, month: str, day: str) -> pl.Series:
     """The dates that the parts make in this order, or null where they make none."""
     digits = pl.col(year).str.len_bytes()
     full_year = pl.when(digits == 4).then(year).when(digits == 2).then("20" + pl.col(year))
-    spelt = pl.concat_str(full_year, month, day, separator="-")
-    return parts.select(spelt.str.to_date("%F", strict=False)).to_series()
+    text = pl.concat_str(full_year, month, day, separator="-")
+    return parts.select(text.str.to_date("%F", strict=False)).to_series()
 
 
 def _count_years(days: pl.Series) -> int:
@@ -120,13 +129,13 @@ def _count_years(days: pl.Series) -> int:
 
 
 def _parse(cells: pl.Series) -> pl.Series:
-    """The common spellings at polars' speed, and the rest one by one."""
+    """Parse the common formats with polars, and the rest one by one with dateutil."""
     cells = cells.str.replace(r"^(\d{4})[/.-](\d\d?)[/.-](\d\d?)[T ]", "$1-$2-$3 ")
     cells = cells.str.replace(r"(?:GMT|UTC)([+-][\d:]+).*", "$1")
     cells = cells.str.replace_many(_OFFSETS).str.replace(r"(:\d\d) ([+-]\d{4})$", "$1$2")
-    times = pl.Series(dtype=_TIME).extend_constant(None, len(cells))
-    for spelling in _FORMATS:
-        parsed = cells.str.to_datetime(spelling, time_unit="us", time_zone="UTC", strict=False)
+    times = nulls(len(cells), _TIME)
+    for date_format in _FORMATS:
+        parsed = cells.str.to_datetime(date_format, time_unit="us", time_zone="UTC", strict=False)
         times = times.fill_null(parsed)
         if times.null_count() == cells.null_count():
             return times
@@ -138,7 +147,7 @@ def _parse(cells: pl.Series) -> pl.Series:
 
 
 def _from_numbers(cells: pl.Series) -> pl.Series:
-    """A spreadsheet's days, or Unix time in seconds or their thousandths and smaller."""
+    """Parse spreadsheet serial days, and Unix time in seconds down to nanoseconds."""
     number = pl.lit(cells).str.replace(",", ".").cast(pl.Float64, strict=False)
     days = ((number - _SPREADSHEET_DAYS_TO_1970) * 86_400).round()
     seconds = pl.coalesce(
@@ -152,12 +161,40 @@ def _from_numbers(cells: pl.Series) -> pl.Series:
 
 
 def _parse_one(cell: str) -> datetime | None:
-    """Null where dateutil would guess: with no year, or by swapping the month and the day."""
+    """Parse with dateutil, unless it would invent a year or swap the month and the day."""
     try:
-        time = parser.parse(cell[:100].replace("·", " "), default=datetime(1, 1, 1))
+        parsed = parser.parse(cell[:100].replace("·", " "), default=datetime(1, 1, 1))
         swapped = cell[:4].isdigit() and cell[4:5] == "-" and int(cell[5:].split("-")[0]) > 12
-        if time.year < 1970 or swapped or len(cell) < 8:
+        if parsed.year < 1970 or swapped or len(cell) < 8:
             return None
-        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+        return _as_utc(parsed)
     except (ValueError, OverflowError, parser.UnknownTimezoneWarning):
         return None
+
+
+def parse_period(since: TimeBound, until: TimeBound) -> tuple[datetime, datetime] | None:
+    """The first and the last moment to keep. A day as `until` is kept to its end."""
+    if since is None and until is None:
+        return None
+    first = _parse_moment("since", date.min if since is None else since, time.min)
+    last = _parse_moment("until", date.max if until is None else until, time.max)
+    if first > last:
+        raise CommtopicError(f"since ({since}) is after until ({until}); swap them")
+    return first, last
+
+
+def _parse_moment(setting: str, moment: str | date, time_of_day: time) -> datetime:
+    text = str(moment).strip()
+    try:
+        parsed = datetime.fromisoformat(text)
+    except ValueError:
+        raise CommtopicError(
+            f"{setting} is {text!r}; write it as 2024-03-01 or 2024-03-01T09:30+01:00"
+        ) from None
+    if re.fullmatch(r"[\d-]{8,10}", text):
+        parsed = datetime.combine(parsed, time_of_day)
+    return _as_utc(parsed)
+
+
+def _as_utc(moment: datetime) -> datetime:
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)

@@ -1,4 +1,4 @@
-"""Find the files in folders and archives, and open them."""
+"""Input files: finding them in folders and archives, and opening them as bytes or lines."""
 
 import bz2
 import gzip
@@ -7,51 +7,71 @@ import lzma
 import os
 import re
 import zipfile
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from hashlib import file_digest
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, Any, TypeAlias, cast
+
+import charset_normalizer
 
 from commtopic.errors import CommtopicError
-from commtopic.io.fields import listed
-from commtopic.io.ignored import File, archive_parts, is_archive_tweets, model_parts, results
+from commtopic.io.schema import abbreviated_list
 from commtopic.paths import RESULT_MARK, user_path
 from commtopic.progress import log, printable
 
-_UNPACKERS: dict[bytes, Callable[..., Any]] = {
+# A file on disk, or one inside a zip.
+File: TypeAlias = Path | zipfile.Path
+
+# In characters. A page of 500 tweets from the API, on one line, has about 4 million.
+MAX_RECORD_CHARS = 64_000_000
+# How far blank space may exceed the records before it. An export can end in a million blank rows.
+MAX_BLANK_CHARS = 2_000_000
+
+HALF_WRITTEN = "the last record is half written or broken"
+
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_SAMPLE_BYTES = 4_000_000
+_NOT_ASCII = bytes(range(128, 256))
+_DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh91AY": bz2.open,
     b"\xfd7zXZ": lzma.open,
 }
-_DATA = re.compile(
+_DATA_FILE = re.compile(
     r"(?!readme|licen[cs]e).*\.(csv|tsv|txt|json|jsonl|ndjson|parquet|xls[xm]?|ods|zip|gz|bz2|xz)",
     re.I,
 )
+_ARCHIVE_TWEETS = re.compile(r"tweets?(-part\d+)?\.js")
+_ARCHIVE_PART = re.compile(r".*(\.js|_media)|README\.txt")
+_MODEL_PART = re.compile(r"part-[0-9a-f]{32}\..*")
+_TOPIC_COLUMN = re.compile(rb'(^|\xbf|[,;\t])"?topic"?([,;\t\r\n]|$)', re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Source:
-    """A file to read. One that was only `found` in a folder or a zip need not hold posts."""
+    """A file to read. One that was `discovered` in a folder or a zip may hold no posts."""
 
     file: File
-    found: bool = False
+    discovered: bool = False
 
     def __str__(self) -> str:
         return printable(self.file)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """An open zip cannot be sent to a cluster's worker, but its name can."""
+        """Pickle a zip member by name, as an open zip cannot be sent to a worker."""
         if isinstance(self.file, Path):
-            return Source, (self.file, self.found)
-        return _in_zip, (self.file.root.filename, self.file.at, self.found)
+            return Source, (self.file, self.discovered)
+        return _in_zip, (self.file.root.filename, self.file.at, self.discovered)
 
     @property
     def suffix(self) -> str:
         """The extension, under any compression."""
         return Path(re.sub(r"\.(gz|bz2|xz)$", "", self.file.name.lower())).suffix
 
-    def beside(self, name: str) -> File:
+    def sibling(self, name: str) -> File:
         """Another file of the same folder."""
         return cast(File, self.file.parent) / name
 
@@ -61,19 +81,25 @@ class Source:
         with self.file.open("rb") as stream:
             start = stream.read(8)
             stream.seek(0)
-            unpack = next((u for magic, u in _UNPACKERS.items() if start.startswith(magic)), None)
-            yield io.BufferedReader(_UntilCut(unpack(stream), str(self))) if unpack else stream
+            decompress = next(
+                (u for magic, u in _DECOMPRESSORS.items() if start.startswith(magic)), None
+            )
+            yield (
+                io.BufferedReader(_TruncatedStream(decompress(stream), str(self)))
+                if decompress
+                else stream
+            )
 
 
-def _in_zip(archive: str, member: str, found: bool) -> Source:
-    return Source(zipfile.Path(archive, member), found)
+def _in_zip(archive: str, member: str, discovered: bool) -> Source:
+    return Source(zipfile.Path(archive, member), discovered)
 
 
-class _UntilCut(io.RawIOBase):
+class _TruncatedStream(io.RawIOBase):
     """A compressed stream that ends, with a warning, where its writer was interrupted."""
 
-    def __init__(self, unpacked: io.BufferedIOBase, name: str) -> None:
-        self._unpacked = unpacked
+    def __init__(self, stream: io.BufferedIOBase, name: str) -> None:
+        self._stream = stream
         self._name = name
         self._is_reported = False
 
@@ -84,11 +110,11 @@ class _UntilCut(io.RawIOBase):
         return True
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        return self._unpacked.seek(offset, whence)
+        return self._stream.seek(offset, whence)
 
     def readinto(self, buffer: Any) -> int:
         try:
-            return self._unpacked.readinto1(buffer)
+            return self._stream.readinto1(buffer)
         except EOFError:
             if not self._is_reported:
                 log.warning("%s is cut short, and is read as far as it goes", self._name)
@@ -106,31 +132,32 @@ def find_sources(name: str | os.PathLike[str]) -> list[Source]:
         )
     if not (path.is_dir() or path.is_file()):
         raise CommtopicError(f"{path} is a pipe or a device; save the posts to a file first")
-    return _sources_in(path, found=False)
+    return _sources_in(path, discovered=False)
 
 
-def _sources_in(place: File, found: bool) -> list[Source]:
-    if isinstance(place, Path) and place.is_file() and _is_zip_of_files(place):
-        place = zipfile.Path(place)
-    if not place.is_dir():
-        return [Source(place, found)]
-    files = sorted(_walk(place), key=str)
-    data = [file for file in files if _DATA.fullmatch(file.name) or is_archive_tweets(file)]
-    if not data and not found:
-        if (place / RESULT_MARK).is_file():
-            raise CommtopicError(f"{place} holds only results; name a file, such as posts.parquet")
-        raise CommtopicError(f"{place} holds no CSV, JSON, Parquet, Excel or text file")
+def _sources_in(path: File, discovered: bool) -> list[Source]:
+    if isinstance(path, Path) and path.is_file() and _is_zip_of_files(path):
+        path = zipfile.Path(path)
+    if not path.is_dir():
+        return [Source(path, discovered)]
+    files = sorted(_walk(path), key=str)
+    data = [file for file in files if _DATA_FILE.fullmatch(file.name) or _is_archive_tweets(file)]
+    if not data and not discovered:
+        if (path / RESULT_MARK).is_file():
+            raise CommtopicError(f"{path} holds only results; name a file, such as posts.parquet")
+        raise CommtopicError(f"{path} holds no CSV, JSON, Parquet, Excel or text file")
     if len(data) < len(files):
         read = set(map(str, data))
         others = (file.name for file in files if str(file) not in read)
-        log.warning("%s: passed over %s", printable(place), printable(listed(others, 5)))
-    return [source for file in data for source in _sources_in(file, found=True)]
+        log.warning("%s: passed over %s", printable(path), printable(abbreviated_list(others, 5)))
+    return [source for file in data for source in _sources_in(file, discovered=True)]
 
 
 def _walk(folder: File) -> Iterator[File]:
+    """The files under a folder, except hidden ones, X archives' other parts and command output."""
     hidden = (".", "__MACOSX", "~$")
     entries = {entry.name: entry for entry in folder.iterdir() if not entry.name.startswith(hidden)}
-    ignored = {*archive_parts(entries), *results(folder, entries), *model_parts(entries)}
+    ignored = {*_archive_parts(entries), *_result_files(folder, entries), *_model_parts(entries)}
     for name, entry in entries.items():
         if name in ignored:
             continue
@@ -141,8 +168,110 @@ def _walk(folder: File) -> Iterator[File]:
 
 
 def _is_zip_of_files(path: Path) -> bool:
-    """Workbooks are zips too."""
+    """Whether this is a zip archive, and not a workbook, which is a zip too."""
     if not zipfile.is_zipfile(path):
         return False
     with zipfile.ZipFile(path) as archive:
         return not {"[Content_Types].xml", "mimetype"} & set(archive.namelist())
+
+
+def _is_archive_tweets(file: File) -> bool:
+    return bool(_ARCHIVE_TWEETS.fullmatch(file.name))
+
+
+def _archive_parts(entries: Mapping[str, File]) -> Iterator[str]:
+    """The names to skip in an X archive. Its messages and login records are never opened."""
+    if any(map(_is_archive_tweets, entries.values())):
+        others = (name for name, entry in entries.items() if not _is_archive_tweets(entry))
+        yield from filter(_ARCHIVE_PART.fullmatch, others)
+    if "Your archive.html" in entries:
+        yield from ("Your archive.html", "assets")
+
+
+def _model_parts(entries: Mapping[str, File]) -> list[str]:
+    """The files of a saved model."""
+    parts = list(filter(_MODEL_PART.fullmatch, entries))
+    return [*parts, "model.json"] if parts and "model.json" in entries else []
+
+
+def _result_files(folder: File, entries: Mapping[str, File]) -> Iterator[str]:
+    """The names that a command wrote in the folder, unless the user has since replaced them."""
+    mark = folder / RESULT_MARK
+    if not mark.is_file():
+        return
+    checksums: dict[str, set[str]] = {}
+    for line in mark.read_text(encoding="utf-8", errors="replace").splitlines():
+        checksum, _, name = line.partition(" ")
+        checksums.setdefault(name.removesuffix("/"), set()).add(checksum)
+    for name in checksums.keys() & entries.keys():
+        if not entries[name].is_file() or _is_result(entries[name], checksums[name]):
+            yield name
+
+
+def _is_result(file: File, checksums: set[str]) -> bool:
+    with file.open("rb") as stream:
+        # A table that was saved again from a spreadsheet still repeats the posts beside it.
+        if file.name.endswith(".csv") and _TOPIC_COLUMN.search(stream.readline(100_000)):
+            return True
+        stream.seek(0)
+        return file_digest(cast(io.BufferedReader, stream), "sha256").hexdigest() in checksums
+
+
+def as_text(stream: IO[bytes], name: str) -> IO[str]:
+    """Decode the stream in its detected encoding, with universal newlines."""
+    sample = stream.read(_SAMPLE_BYTES).rstrip(_NOT_ASCII)  # Do not split a character.
+    stream.seek(0)
+    # Tweets are messier than the prose that the default threshold expects.
+    match = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1).best()
+    if match is None:
+        raise CommtopicError(
+            "this is not CSV, JSON or other whole text in UTF-8, UTF-16 or Windows-1252; "
+            "if it holds posts, save it again as UTF-8"
+        )
+    if match.encoding == "cp1252":
+        log.warning("%s is not UTF-8, and is read as Windows-1252", name)
+    return io.TextIOWrapper(stream, match.encoding.replace("utf_8", "utf_8_sig"), "surrogateescape")
+
+
+def read_lines(text: IO[str]) -> Iterator[str]:
+    """Yield each line. One over the limit is refused before the rest of it is read."""
+    excess_blank = 0
+    for number, line in enumerate(iter(lambda: text.readline(MAX_RECORD_CHARS + 1), ""), 1):
+        if (length := len(line)) > MAX_RECORD_CHARS:
+            raise too_long(number)
+        excess_blank += length if line.isspace() else -length
+        if excess_blank > MAX_BLANK_CHARS:
+            raise too_blank(number)
+        yield line
+
+
+class SkippedLines:
+    """The lines of a file that were left out, by reason."""
+
+    def __init__(self) -> None:
+        self.lines: dict[str, list[int]] = defaultdict(list)
+
+    def add(self, line: int, reason: str) -> None:
+        self.lines[reason].append(line)
+
+    def messages(self) -> list[str]:
+        return [
+            f"left out line{'s' * (len(lines) > 1)} {abbreviated_list(lines, 10)}: {reason}"
+            for reason, lines in self.lines.items()
+        ]
+
+
+def too_long(line: int) -> CommtopicError:
+    """The error for a record past the limit."""
+    return CommtopicError(
+        f"the record at line {line:,} is over the limit of {MAX_RECORD_CHARS:,} characters; "
+        "save the file with one post on each line"
+    )
+
+
+def too_blank(line: int) -> CommtopicError:
+    """The error for blank space past the limit."""
+    return CommtopicError(
+        f"by line {line:,} its blank space is over the limit of {MAX_BLANK_CHARS:,} characters; "
+        "remove the blank lines"
+    )

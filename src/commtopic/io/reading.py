@@ -1,37 +1,47 @@
-"""Read files of posts into one table."""
+"""`read_posts`: from files to one table of selected posts."""
 
+import lzma
+import re
+import zipfile
+import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import partial
 from os import PathLike
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import polars as pl
+from python_calamine import CalamineError
 
 from commtopic.errors import CommtopicError
 from commtopic.execution.executor import LOCAL, Executor
-from commtopic.io.columns import stack
-from commtopic.io.deletions import is_deleted
-from commtopic.io.edits import is_superseded, with_latest_versions
-from commtopic.io.files import Source, find_sources
-from commtopic.io.layouts import GUESSED
-from commtopic.io.mastodon import with_parent_uris
-from commtopic.io.one_file import read_file
-from commtopic.io.repeats import is_repeat
-from commtopic.io.reposts import with_original_texts
-from commtopic.io.schema import FILE, IS_CONTEXT, NOTES, NOTICE, SCHEMA
-from commtopic.io.selecting import Moment, parse_period, select_period, select_values
-from commtopic.io.standard import NoPostsError, name_accounts
-from commtopic.progress import log, stage
+from commtopic.execution.fork import require_polars_threads
+from commtopic.io.columns import as_strings, infer_numbers, stack
+from commtopic.io.dates import TimeBound, parse_period
+from commtopic.io.files import SkippedLines, Source, as_text, find_sources
+from commtopic.io.json_files import is_json, read_json
+from commtopic.io.repeats import drop_repeats, reconcile
+from commtopic.io.schema import GUESSED, SCHEMA, Note, abbreviated_list, find_column
+from commtopic.io.sheets import read_delimited, read_workbook
+from commtopic.io.standard import NoPostsError, Standardised, standardise
+from commtopic.progress import log, printable, stage
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Paths: TypeAlias = str | PathLike[str] | Iterable[str | PathLike[str]]
 
+_START_CHARACTERS = 200_000
+_OTHER_FORMAT = re.compile(r"\s*(<!doctype|<html|<\?xml|%PDF|\{\\rtf)", re.IGNORECASE)
+_READ_ERRORS = (
+    *(OSError, EOFError, UnicodeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile),
+    *(CalamineError, pl.exceptions.ComputeError),
+)
+
 
 @dataclass(frozen=True)
-class FileRead:
+class FileReport:
     """How one file was read."""
 
     file: str
@@ -44,16 +54,13 @@ def read_posts(
     *sources: Paths,
     columns: Mapping[str, str] | None = None,
     where: Mapping[str, Any] | None = None,
-    since: Moment = None,
-    until: Moment = None,
+    since: TimeBound = None,
+    until: TimeBound = None,
     source_column: str | None = None,
 ) -> "pd.DataFrame":
     """Read posts from files, folders and archives, recognising each by its content.
 
-    The result has the columns `id`, `author`, `text`, `created_at`, `lang`, `retweet_of_author`,
-    `retweet_of_id`, `reply_to_id`, `reply_to_author`, `conversation_id`, `mentions` and
-    `hashtags`, and then the files' other columns. Repeats, deleted posts and the earlier
-    versions of edited posts are left out, with a message.
+    Repeats, deleted posts and the earlier versions of edited posts are left out, with a message.
 
     Args:
         sources: Paths, or a list of them.
@@ -62,6 +69,20 @@ def read_posts(
         since: The first day or time to keep, as in `"2024-03-01"`. UTC unless it says otherwise.
         until: The last day or time to keep.
         source_column: The name of a new column that gives each post's file.
+
+    Returns:
+        A pandas table with a row for each post. Its columns are `id`, `author`, `text`,
+        `created_at`, `lang`, `retweet_of_author`, `retweet_of_id`, `reply_to_id`,
+        `reply_to_author`, `conversation_id`, `mentions` and `hashtags`, then the files' others.
+
+    Examples:
+        >>> import pathlib, tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     path = pathlib.Path(folder, "posts.jsonl")
+        ...     _ = path.write_text('{"user": "Ada", "text": "Time for #Tea"}')
+        ...     posts = read_posts(path)
+        >>> posts.loc[0, ["author", "hashtags"]].tolist()
+        ['ada', ['tea']]
     """
     table = read_table(
         *sources,
@@ -71,7 +92,7 @@ def read_posts(
         until=until,
         source_column=source_column,
     )
-    # As lists, where pandas would get arrays.
+    # `to_pandas` alone would give NumPy arrays in these cells, not lists.
     return table.to_pandas().assign(
         **{name: table[name].to_arrow().to_pylist() for name in ("mentions", "hashtags")}
     )
@@ -79,56 +100,56 @@ def read_posts(
 
 def read_table(*sources: Paths, **options: Any) -> pl.DataFrame:
     """`read_posts`, as a polars table."""
-    return read_with_notes(*sources, **options)[0].drop(pl.col(NOTES).meta.as_selector())
+    return read_with_notes(*sources, **options)[0].drop(pl.col(Note.ALL).meta.as_selector())
 
 
 def read_with_notes(
     *sources: Paths,
     columns: Mapping[str, str] | None = None,
     where: Mapping[str, Any] | None = None,
-    since: Moment = None,
-    until: Moment = None,
+    since: TimeBound = None,
+    until: TimeBound = None,
     source_column: str | None = None,
     executor: Executor = LOCAL,
-) -> tuple[pl.DataFrame, list[FileRead]]:
-    """The posts with the notes made on them, and how each file was read."""
+) -> tuple[pl.DataFrame, list[FileReport]]:
+    """`read_table`, with the internal `Note` columns kept, and a report on each file."""
+    require_polars_threads()
     period = parse_period(since, until)
     if source_column in SCHEMA:
         raise CommtopicError(f"source_column is {source_column!r}, which is taken; try 'file'")
     posts, files = _read_files(_find_all(sources), columns or {}, executor)
-    if posts.is_empty() or (posts := _reconciled(posts)).is_empty():
+    if posts.is_empty() or (posts := reconcile(posts)).is_empty():
         raise CommtopicError("no posts were found; the messages above say what was left out")
     if source_column:
-        posts = posts.with_columns(pl.col(FILE).cast(pl.String).alias(source_column))
-    # Selection comes first, as a post that two searches found has a row for each.
-    posts = select_values(posts, where or {})
+        posts = posts.with_columns(pl.col(Note.FILE).cast(pl.String).alias(source_column))
+    # Select before dropping repeats: a post that two searches found has a row for each search.
+    posts = _select_values(posts, where or {})
     if period:
-        posts = select_period(posts, *period)
-    posts = _without(posts, is_repeat(posts), "Dropped %s rows that repeat an id and its post")
-    return posts, files
+        posts = _select_period(posts, *period)
+    return drop_repeats(posts), files
 
 
 def _find_all(sources: Iterable[Any]) -> list[Source]:
-    found = []
+    files = []
     for source in sources:
         if isinstance(source, str | PathLike):
-            found += find_sources(source)
+            files += find_sources(source)
         elif isinstance(source, list | tuple | set | Iterator):
-            found += _find_all(sorted(source, key=str) if isinstance(source, set) else source)
+            files += _find_all(sorted(source, key=str) if isinstance(source, set) else source)
         else:
             raise CommtopicError(
                 f"read_posts takes paths, not a {type(source).__name__}; pass a table to fit"
             )
-    return found
+    return files
 
 
 def _read_files(
-    sources: list[Source], chosen: Mapping[str, str], executor: Executor
-) -> tuple[pl.DataFrame, list[FileRead]]:
+    sources: list[Source], overrides: Mapping[str, str], executor: Executor
+) -> tuple[pl.DataFrame, list[FileReport]]:
     if not sources:
         raise CommtopicError("no files were given; pass the path of a file or a folder")
-    files: list[FileRead] = []
-    read = partial(_read_or_pass_over, chosen=chosen, is_alone=len(sources) == 1)
+    files: list[FileReport] = []
+    read = partial(_read_or_skip, overrides=overrides, is_alone=len(sources) == 1)
 
     def tables() -> Iterator[pl.DataFrame]:
         with stage("Reading", len(sources)) as advance:
@@ -137,44 +158,147 @@ def _read_files(
                 if result:
                     table, file = result
                     files.append(file)
-                    yield table.with_columns(pl.lit(file.file, pl.Categorical).alias(FILE))
+                    yield table.with_columns(pl.lit(file.file, pl.Categorical).alias(Note.FILE))
 
     return stack(tables()), files
 
 
-def _read_or_pass_over(
-    source: Source, chosen: Mapping[str, str], is_alone: bool
-) -> tuple[pl.DataFrame, FileRead] | None:
+def _read_or_skip(
+    source: Source, overrides: Mapping[str, str], is_alone: bool
+) -> tuple[pl.DataFrame, FileReport] | None:
+    """Read and report one file. None for one of several discovered files that has no posts."""
     try:
-        read = read_file(source, chosen)
+        result = _read_file(source, overrides)
     except NoPostsError as error:
-        if is_alone or not source.found:
+        if is_alone or not source.discovered:
             raise
         log.warning("Passed over %s", error)
         return None
-    guesses = ", ".join(f"{field} from {names[0]!r}" for field, names in read.columns.items())
-    layout = f"guessed {guesses}" if read.layout is GUESSED else read.layout.name
-    notices = read.table[NOTICE].count() if NOTICE in read.table else 0
-    rows = len(read.table) - notices - int(read.table[IS_CONTEXT].sum())
+    guesses = ", ".join(f"{field} from {names[0]!r}" for field, names in result.columns.items())
+    layout = f"guessed {guesses}" if result.layout is GUESSED else result.layout.name
+    notices = result.table[Note.NOTICE].count() if Note.NOTICE in result.table else 0
+    rows = len(result.table) - notices - int(result.table[Note.IS_CONTEXT].sum())
     log.info("Read %s rows from %s (%s)", f"{rows:,}", source, layout)
-    return read.table, FileRead(str(source), read.layout.name, rows, read.columns)
+    return result.table, FileReport(str(source), result.layout.name, rows, result.columns)
 
 
-def _reconciled(rows: pl.DataFrame) -> pl.DataFrame:
-    """The posts as they now stand. What one file says of a post holds for every file."""
-    rows = with_parent_uris(name_accounts(rows))
-    rows = _without(rows, is_deleted(rows), "Left out %s deleted posts and reposts of them")
-    rows = _without(rows, is_superseded(rows), "Left out %s earlier versions of edited posts")
-    rows = with_original_texts(with_latest_versions(rows))
-    context = "Left out %s rows that are only there because a post refers to them"
-    rows = _without(rows, rows[IS_CONTEXT].fill_null(False), context)
-    if NOTICE in rows:
-        rows = _without(rows, rows[NOTICE].is_not_null(), "Left out %s notices of a stream")
-    return rows
+def _read_file(source: Source, overrides: Mapping[str, str]) -> Standardised:
+    """The file's posts, and the context and notices that bear on the posts of any file.
+
+    Whatever is left out is reported, and an error names the file.
+    """
+    skipped = SkippedLines()
+    try:
+        table, is_untyped = _read_rows(source, overrides, skipped)
+        if table.is_empty():
+            raise NoPostsError("; ".join(["there are no posts in it", *skipped.messages()]))
+        result = standardise(table, str(source), overrides)
+    except CommtopicError as error:
+        raise type(error)(f"{source}: {printable(error)}") from None
+    posts = _with_numeric_columns(result.table) if is_untyped else result.table
+    posts = _without_private(_without_non_posts(posts, skipped), source)
+    for message in skipped.messages():
+        log.warning("%s: %s", source, message)
+    return replace(result, table=posts)
 
 
-def _without(posts: pl.DataFrame, is_left_out: pl.Series, message: str) -> pl.DataFrame:
-    if not is_left_out.any():
+def _read_rows(
+    source: Source, overrides: Mapping[str, str], skipped: SkippedLines
+) -> tuple[pl.DataFrame, bool]:
+    """The file's rows, in the format that its content shows, and whether all cells are text."""
+    try:
+        with source.open() as stream:
+            magic = stream.read(4)
+            stream.seek(0)
+            if magic == b"PAR1":
+                # Large tables are spilled as Arrow, which has no 128-bit integers.
+                rows = pl.scan_parquet(stream).cast({pl.Int128: pl.String, pl.UInt128: pl.String})
+                return stack(rows.collect_batches()), False
+            if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+                return read_workbook(stream, str(source), overrides, skipped), True
+            text = as_text(stream, str(source))
+            start = text.read(_START_CHARACTERS)
+            text.seek(0)
+            if _OTHER_FORMAT.match(start) or start.count("\0") > 10 + len(start) // 1000:
+                raise NoPostsError(
+                    "this is not CSV, JSON, Parquet or Excel; save the posts as one of those"
+                )
+            if is_json(start, source.suffix):
+                return read_json(source, text, start, overrides.values(), skipped), False
+            return read_delimited(text, start, source.suffix, overrides, skipped), True
+    except MemoryError:
+        raise CommtopicError("it does not fit in memory; save it as JSON Lines or CSV") from None
+    except _READ_ERRORS as error:
+        raise CommtopicError(f"it cannot be read ({error}); fetch or save it again") from None
+
+
+def _with_numeric_columns(posts: pl.DataFrame) -> pl.DataFrame:
+    others = posts.select(pl.exclude(*SCHEMA, Note.ALL)).select(pl.col(pl.String))
+    return posts.with_columns(map(infer_numbers, others))
+
+
+def _without_non_posts(posts: pl.DataFrame, skipped: SkippedLines) -> pl.DataFrame:
+    """Drop records with no id, author or text, if other records have an id or an author."""
+    is_named = posts["id"].is_not_null() | posts["author"].is_not_null()
+    if Note.NOTICE in posts:
+        is_named |= posts[Note.NOTICE].is_not_null()
+    if Note.LINE not in posts or not is_named.any():
         return posts
-    log.warning(message, f"{is_left_out.sum():,}")
-    return posts.filter(~is_left_out)
+    is_post = is_named | (posts["text"].fill_null("") != "")
+    for line in posts[Note.LINE].filter(~is_post):
+        skipped.add(line, "not a post")
+    return posts.filter(is_post)
+
+
+def _without_private(posts: pl.DataFrame, source: Source) -> pl.DataFrame:
+    if count := posts[Note.IS_PRIVATE].sum():
+        log.warning("%s: left out %d private and direct posts", source, count)
+        return posts.filter(~pl.col(Note.IS_PRIVATE).fill_null(False))
+    return posts
+
+
+def _select_values(posts: pl.DataFrame, where: Mapping[str, Any]) -> pl.DataFrame:
+    """The posts that have, in each of these columns, one of its values, in any letter case."""
+    for name, values in where.items():
+        column = posts[find_column(posts.columns, name)]
+        many = isinstance(values, Iterable) and not isinstance(values, str)
+        wanted = _comparable(pl.Series([str(value) for value in (values if many else [values])]))
+        if column.dtype == pl.List(pl.String):
+            cells = column.explode()
+            lower = column.list.eval(pl.element().str.to_lowercase().is_in(wanted.to_list()))
+            kept = lower.list.any()
+        else:
+            cells = as_strings(column)
+            kept = _comparable(cells).is_in(wanted.to_list())
+        if not kept.any():
+            common = cells.drop_nulls().alias("value").value_counts(sort=True)["value"]
+            examples = abbreviated_list(common, 10) or "blank"
+            raise CommtopicError(
+                f"no post has {name}={abbreviated_list(wanted)}; its values are {examples}"
+            )
+        posts = posts.filter(kept)
+    return posts
+
+
+def _comparable(cells: pl.Series) -> pl.Series:
+    cells = cells.cast(pl.String).str.normalize("NFC").str.strip_chars().str.to_lowercase()
+    return cells.str.strip_chars_start("@#").str.replace(r"^(\d+)\.0$", "$1")
+
+
+def _select_period(posts: pl.DataFrame, first: datetime, last: datetime) -> pl.DataFrame:
+    """The posts from `first` to `last`."""
+    times = posts["created_at"]
+    if not times.count():
+        raise CommtopicError(
+            "since and until need dates, and these posts have none; "
+            "name their column with --column created_at=NAME"
+        )
+    if times.has_nulls():
+        log.warning("Left out %d posts that have no date", times.null_count())
+    kept = posts.filter(times.is_between(first, last))
+    if kept.is_empty():
+        days = times.dt.to_string("%F")
+        raise CommtopicError(
+            f"no post is in that period; they run from {days.min()!s} to {days.max()!s}"
+        )
+    return kept

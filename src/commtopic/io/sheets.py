@@ -1,23 +1,22 @@
-"""Read rows of cells: CSV with any separator, workbooks, and plain text."""
+"""Files of rows and cells: CSV with any separator, workbooks, and plain text."""
 
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Mapping
+import threading
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import chain, islice
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import polars as pl
 from python_calamine import CalamineWorkbook
 
 from commtopic.errors import CommtopicError
-from commtopic.io.columns import as_column, batches, distinct_names, stack
-from commtopic.io.fields import loose
-from commtopic.io.headers import Fit, find_header, fit
-from commtopic.io.limits import RECORD_LIMIT, too_long
-from commtopic.io.lines import HALF_WRITTEN, Skipped, read_lines
+from commtopic.io.columns import as_column, batches, stack, unique_names
+from commtopic.io.files import HALF_WRITTEN, MAX_RECORD_CHARS, SkippedLines, read_lines, too_long
 from commtopic.io.markup import decode_r_escapes
-from commtopic.io.schema import LINE
+from commtopic.io.schema import SENTIMENT140, Note, match_fields, normalise_name
 from commtopic.progress import log
 
 Row = tuple[int, list[str]]  # The line on which it starts, and its cells.
@@ -25,50 +24,80 @@ Row = tuple[int, list[str]]  # The line on which it starts, and its cells.
 _SEPARATORS = ",;\t|"
 _TOP_ROWS = 30  # The header is among these.
 _QUOTED = re.compile(r'"(?:[^"]|"")*+"')
+_CSV_LIMIT_LOCK = threading.Lock()
+_SENTIMENT140_DATE = re.compile(r"\w{3} \w{3} \d\d [\d:]{8} [A-Z]{3} \d{4}")
 
 
+class _HeaderScore(NamedTuple):
+    """How much a row looks like a header. Scores compare as tuples, and the highest wins."""
+
+    has_text: bool = False
+    fields: int = 0
+    width: int = 0
+
+
+@contextmanager
+def _long_csv_fields() -> Iterator[None]:
+    """Raise the `csv` module's limit on a cell, which is process-wide, and then restore it."""
+    with _CSV_LIMIT_LOCK:
+        previous = csv.field_size_limit(MAX_RECORD_CHARS)
+        try:
+            yield
+        finally:
+            csv.field_size_limit(previous)
+
+
+@_long_csv_fields()
 def read_delimited(
-    text: IO[str], start: str, suffix: str, chosen: Mapping[str, str], skipped: Skipped
+    text: IO[str], start: str, suffix: str, overrides: Mapping[str, str], skipped: SkippedLines
 ) -> pl.DataFrame:
     """A table if the file has a header, and otherwise a post for each line."""
-    csv.field_size_limit(max(csv.field_size_limit(), RECORD_LIMIT))
     tops = {sep: list(islice(_split(io.StringIO(start), sep), _TOP_ROWS)) for sep in _SEPARATORS}
-    fits = {sep: max((fit(row, chosen) for row in tops[sep]), default=Fit()) for sep in tops}
-    separator = max(fits, key=fits.__getitem__)
-    has_header = fits[separator].has_text and fits[separator].fields > 1
-    if not (suffix in (".csv", ".tsv") or chosen or has_header or _is_table(tops, separator)):
+    scores = {
+        sep: max((_header_score(row, overrides) for row in tops[sep]), default=_HeaderScore())
+        for sep in tops
+    }
+    separator = max(scores, key=scores.__getitem__)
+    has_header = scores[separator].has_text and scores[separator].fields > 1
+    if not (suffix in (".csv", ".tsv") or overrides or has_header or _is_table(tops, separator)):
         posts = (line.strip() for line in read_lines(text) if not line.isspace())
         return stack(as_column("text", batch).to_frame() for batch in batches(posts))
-    if fits[separator].has_text and fits[separator].width == 1 and "," not in start.split("\n")[0]:
+    if (
+        scores[separator].has_text
+        and scores[separator].width == 1
+        and "," not in start.split("\n")[0]
+    ):
         separator = "\x1f"  # With one column, every comma is part of a post.
     unquoted = separator == "\t" and _is_unquoted(start)
     rows = _csv_rows(read_lines(text), separator, unquoted, skipped)
-    return _table_of_rows(rows, chosen, skipped)
+    return _table_of_rows(rows, overrides, skipped)
 
 
 def _is_table(tops: Mapping[str, list[list[str]]], separator: str) -> bool:
-    """Rows of one width, parted by tabs or under a name for the text. Prose has commas too."""
+    """Whether the rows have tabs, or one width and a text column. Prose has commas too."""
     rows = [row for row in tops["\t"] if row]
     if rows and min(map(len, rows)) > 1:
         return True
     rows = [row for row in tops[separator] if row]
-    return len(set(map(len, rows))) == 1 and fit(rows[0], {}).has_text
+    return len(set(map(len, rows))) == 1 and _header_score(rows[0], {}).has_text
 
 
 def read_workbook(
-    stream: IO[bytes], name: str, chosen: Mapping[str, str], skipped: Skipped
+    stream: IO[bytes], name: str, overrides: Mapping[str, str], skipped: SkippedLines
 ) -> pl.DataFrame:
     """The sheet that has posts, or all of them if several do."""
     book = CalamineWorkbook.from_filelike(stream)
     sheets = {title: rows for title in book.sheet_names if (rows := _sheet_rows(book, title))}
-    fits = {
-        title: max(fit(row, chosen)[:2] for row in rows[:_TOP_ROWS])
+    scores = {
+        title: max(_header_score(row, overrides)[:2] for row in rows[:_TOP_ROWS])
         for title, rows in sheets.items()
     }
-    best = [title for title in sheets if fits[title] == max(fits.values())]
+    best = [title for title in sheets if scores[title] == max(scores.values())]
     for title in [title for title in sheets if title not in best]:
         log.warning("%s: passed over the sheet %r", name, title)
-    return stack([_table_of_rows(enumerate(sheets[title], 1), chosen, skipped) for title in best])
+    return stack(
+        [_table_of_rows(enumerate(sheets[title], 1), overrides, skipped) for title in best]
+    )
 
 
 def _sheet_rows(book: CalamineWorkbook, title: str) -> list[list[str]]:
@@ -77,7 +106,7 @@ def _sheet_rows(book: CalamineWorkbook, title: str) -> list[list[str]]:
 
 
 def _cell_text(cell: Any) -> str:
-    """A workbook's numbers are all floats. A long one stays so, to show that it was rounded."""
+    """A cell as text. A long whole number stays a float, to show that it was rounded."""
     return str(int(cell) if isinstance(cell, float) and cell % 1 == 0 and cell < 1e15 else cell)
 
 
@@ -93,17 +122,17 @@ def _is_unquoted(start: str) -> bool:
 
 
 def _csv_rows(
-    lines: Iterable[str], separator: str, unquoted: bool, skipped: Skipped
+    lines: Iterable[str], separator: str, unquoted: bool, skipped: SkippedLines
 ) -> Iterator[Row]:
     last_line = ""
 
-    def remembered() -> Iterator[str]:
+    def tracked_lines() -> Iterator[str]:
         nonlocal last_line
         for last_line in lines:  # noqa: UP028
             yield last_line
 
     quoting = csv.QUOTE_NONE if unquoted else csv.QUOTE_MINIMAL
-    reader, line = _split(remembered(), separator, strict=True, quoting=quoting), 1
+    reader, line = _split(tracked_lines(), separator, strict=True, quoting=quoting), 1
     try:
         for cells in reader:
             yield line, cells
@@ -119,38 +148,74 @@ def _csv_rows(
 
 
 def _table_of_rows(
-    rows: Iterable[Row], chosen: Mapping[str, str], skipped: Skipped
+    rows: Iterable[Row], overrides: Mapping[str, str], skipped: SkippedLines
 ) -> pl.DataFrame:
     filled = (row for row in rows if any(map(str.strip, row[1])))
     top = list(islice(filled, _TOP_ROWS))
     if not top:
         return pl.DataFrame()
-    header, first = find_header([cells for _, cells in top], chosen)
+    header, first = _find_header([cells for _, cells in top], overrides)
     for line, _ in top[: max(first - 1, 0)]:
         skipped.add(line, "above the header")
-    names = distinct_names(header)
+    names = unique_names(header)
 
     def table_of(batch: list[Row]) -> pl.DataFrame:
         lines, cells = zip(*batch, strict=True)
         columns = map(decode_r_escapes, map(as_column, names, zip(*cells, strict=False)))
-        return pl.DataFrame([*columns, pl.Series(LINE, lines)])
+        return pl.DataFrame([*columns, pl.Series(Note.LINE, lines)])
 
-    table = stack(map(table_of, batches(_whole_rows(chain(top[first:], filled), header, skipped))))
+    table = stack(
+        map(table_of, batches(_complete_rows(chain(top[first:], filled), header, skipped)))
+    )
     nameless = [name for name, cell in zip(names, header, strict=True) if not cell.strip()]
     return table.drop(name for name in nameless if len(table) and (table[name] == "").all())
 
 
-def _whole_rows(rows: Iterable[Row], header: list[str], skipped: Skipped) -> Iterator[Row]:
+def _complete_rows(rows: Iterable[Row], header: list[str], skipped: SkippedLines) -> Iterator[Row]:
     """The rows that have a cell for each name in the header."""
     width = len(header)
-    named = max(place for place, name in enumerate(header, 1) if name.strip())
+    named = max(index for index, name in enumerate(header, 1) if name.strip())
     for line, cells in rows:
         if len(cells) < named or any(cells[width:]):
             more_or_fewer = "fewer" if len(cells) < named else "more"
             skipped.add(line, f"{more_or_fewer} cells than the header's {width}")
         elif cells == header and width > 1:
             skipped.add(line, "the header again")
-        elif width > 1 and loose(cells[0][:12]) == "total" and not all(cells):
+        elif width > 1 and normalise_name(cells[0][:12]) == "total" and not all(cells):
             skipped.add(line, "a row of totals")
         else:
             yield line, cells + [""] * (width - len(cells))
+
+
+def _header_score(cells: Sequence[str], overrides: Mapping[str, str]) -> _HeaderScore:
+    """Score a row by the fields that its cells would name."""
+    if _is_sentiment140(cells):
+        cells = SENTIMENT140.split()
+    names = tuple(cell for cell in cells if 0 < len(cell) < 100)
+    normalised = set(map(normalise_name, names))
+    fields = {
+        *match_fields(names),
+        *(f for f, name in overrides.items() if normalise_name(name) in normalised),
+    }
+    return _HeaderScore("text" in fields, len(fields), sum(map(bool, cells)))
+
+
+def _find_header(top: list[list[str]], overrides: Mapping[str, str]) -> tuple[list[str], int]:
+    """The column names, and the index of the first row below them."""
+    scores = [
+        _HeaderScore() if _is_sentiment140(cells) else _header_score(cells, overrides)
+        for cells in top
+    ]
+    headless = [index for index, cells in enumerate(top) if _is_sentiment140(cells)]
+    if headless and max(scores).fields < 3:
+        # Sentiment140 is published with no header, so ignore one that names few fields.
+        names = SENTIMENT140.split()
+        return names + [""] * (len(top[headless[0]]) - len(names)), headless[0]
+    # Prefer a wide row, as a title such as "Tweets" can also look like a column's name.
+    widest = max(row.width for row in scores)
+    index = max(range(len(top)), key=lambda i: (*scores[i][:2], scores[i].width * 2 > widest))
+    return top[index], index + 1
+
+
+def _is_sentiment140(cells: Sequence[str]) -> bool:
+    return len(cells) >= 6 and bool(_SENTIMENT140_DATE.fullmatch(cells[2].strip()))

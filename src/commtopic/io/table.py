@@ -1,4 +1,4 @@
-"""The standard table of posts, from whatever the user passes."""
+"""The standard table of posts, from a path, a table or a list."""
 
 from collections.abc import Iterable, Mapping
 from os import PathLike
@@ -8,19 +8,15 @@ import polars as pl
 
 from commtopic.errors import CommtopicError
 from commtopic.execution.executor import LOCAL, Executor
-from commtopic.io import markup
-from commtopic.io.columns import as_column, distinct_names
-from commtopic.io.deletions import is_deleted
-from commtopic.io.envelopes import unwrap
-from commtopic.io.limits import require_short_texts
-from commtopic.io.mastodon import with_parent_uris
-from commtopic.io.nesting import table_of_records
+from commtopic.execution.fork import require_polars_threads
+from commtopic.io.columns import as_column, check_text_lengths, unique_names
+from commtopic.io.markup import hashtags, mentions, retweeted_author
 from commtopic.io.reading import read_table
-from commtopic.io.schema import FILE, IS_PRIVATE, NOTES, SCHEMA
-from commtopic.io.standard import name_accounts, standardise
+from commtopic.io.records import table_of_records, unwrap
+from commtopic.io.repeats import is_deleted, resolve_references
+from commtopic.io.schema import SCHEMA, Note
+from commtopic.io.standard import standardise
 from commtopic.progress import log
-
-__all__ = ["SCHEMA", "Tweets", "as_posts", "as_table"]
 
 
 class Table(Protocol):
@@ -31,13 +27,6 @@ class Table(Protocol):
 
 
 Tweets: TypeAlias = str | PathLike[str] | Table | Iterable[Any]
-
-_FROM_TEXT = {
-    "retweet_of_author": markup.retweeted_author(pl.col("text")),
-    "mentions": markup.mentions(pl.col("text"), "unknown"),
-    "hashtags": markup.hashtags(pl.col("text")),
-}
-_NO_POSTS = SCHEMA.to_frame().drop("text", *_FROM_TEXT)
 
 
 def as_posts(tweets: Tweets, executor: Executor = LOCAL) -> pl.DataFrame:
@@ -50,30 +39,32 @@ def as_posts(tweets: Tweets, executor: Executor = LOCAL) -> pl.DataFrame:
 
 def as_table(tweets: Tweets, executor: Executor = LOCAL) -> pl.DataFrame:
     """The standard columns, followed by the table's others."""
+    require_polars_threads()
     if isinstance(tweets, str | PathLike):
         return read_table(tweets, executor=executor)
     table = _as_polars(tweets)
     if _is_standard(table):
         return table[[*SCHEMA, *(name for name in table.columns if name not in SCHEMA)]]
-    posts = standardise(table, "The table", {}).table.with_columns(pl.lit("").alias(FILE))
-    posts = with_parent_uris(name_accounts(posts))
-    posts = _blanked(posts, posts[IS_PRIVATE], "private and direct posts")
-    posts = _blanked(posts, is_deleted(posts), "deleted posts and reposts of them")
-    return posts.drop(pl.col(NOTES).meta.as_selector())
+    posts = standardise(table, "The table", {}).table.with_columns(pl.lit("").alias(Note.FILE))
+    posts = resolve_references(posts)
+    posts = _erase_content(posts, posts[Note.IS_PRIVATE], "private and direct posts")
+    posts = _erase_content(posts, is_deleted(posts), "deleted posts and reposts of them")
+    return posts.drop(pl.col(Note.ALL).meta.as_selector())
 
 
-def _blanked(posts: pl.DataFrame, is_blanked: pl.Series, what: str) -> pl.DataFrame:
-    if not is_blanked.any():
+def _erase_content(posts: pl.DataFrame, is_erased: pl.Series, what: str) -> pl.DataFrame:
+    if not is_erased.any():
         return posts
-    log.warning("%d %s keep their rows, but are not read", is_blanked.sum(), what)
+    log.warning("%d %s keep their rows, but are not read", is_erased.sum(), what)
     blank: dict[str, Any] = {"text": None, "mentions": [], "hashtags": []}
     return posts.with_columns(
-        pl.when(is_blanked).then(pl.lit(value, SCHEMA[name])).otherwise(name).alias(name)
+        pl.when(is_erased).then(pl.lit(value, SCHEMA[name])).otherwise(name).alias(name)
         for name, value in blank.items()
     )
 
 
 def _is_standard(table: pl.DataFrame) -> bool:
+    """Whether the table is already as `standardise` would return it."""
     schema = table.schema
     if any(schema.get(name) != kind for name, kind in SCHEMA.items()):
         return False
@@ -86,7 +77,7 @@ def _as_polars(tweets: Any) -> pl.DataFrame:
     if isinstance(tweets, pl.DataFrame | pl.LazyFrame):
         return tweets if isinstance(tweets, pl.DataFrame) else tweets.collect()
     if hasattr(tweets, "iloc") and hasattr(tweets, "columns"):
-        names = distinct_names(tweets.columns)
+        names = unique_names(tweets.columns)
         return pl.DataFrame(map(_from_pandas, names, (column for _, column in tweets.items())))
     if hasattr(tweets, "schema") and hasattr(tweets, "__arrow_c_stream__"):
         return pl.DataFrame(tweets)
@@ -109,17 +100,22 @@ def _from_pandas(name: str, column: Any) -> pl.Series:
 
 def _from_items(items: list[Any]) -> pl.DataFrame:
     """A list of texts, or of records as an API gives them."""
-    for place, item in enumerate(items):
+    for index, item in enumerate(items):
         if not isinstance(item, str | dict):
             if item is not None and str(item) not in ("nan", "<NA>", "NaT"):
                 raise CommtopicError(
-                    f"item {place} of tweets is of type {type(item).__name__}; pass texts or "
+                    f"item {index} of tweets is of type {type(item).__name__}; pass texts or "
                     "dicts, and read several files with read_posts"
                 )
-            items[place] = None
+            items[index] = None
     if any(isinstance(item, dict) for item in items):
         return table_of_records(record for item in items for record in unwrap(item))
     texts = as_column("text", items).cast(pl.String)
-    require_short_texts(texts)
-    found = texts.to_frame().select("text", **_FROM_TEXT)
-    return _NO_POSTS.clear(len(texts)).hstack(found)[SCHEMA.names()]
+    check_text_lengths(texts)
+    text = pl.col("text")
+    posts = SCHEMA.to_frame().clear(len(texts)).with_columns(texts)
+    return posts.with_columns(
+        retweet_of_author=retweeted_author(text),
+        mentions=mentions(text, "unknown"),
+        hashtags=hashtags(text),
+    )

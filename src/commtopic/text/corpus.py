@@ -1,4 +1,4 @@
-"""Posts made ready for a model. Several models can share one, and the work that went into it."""
+"""A corpus: posts, with their cleaned texts and word counts cached for models to share."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -18,9 +18,8 @@ from commtopic.text.words import WordCounts, count_words
 class Corpus:
     """The standard table of posts, and what is derived from it on first use."""
 
-    def __init__(self, tweets: Tweets) -> None:
-        require_polars_threads()
-        self.posts = as_posts(tweets)
+    def __init__(self, tweets: Tweets, executor: Executor = LOCAL) -> None:
+        self.posts = as_posts(tweets, executor)
         self._word_counts: dict[tuple[object, ...], WordCounts] = {}
 
     def __len__(self) -> int:
@@ -57,7 +56,7 @@ class Corpus:
     def word_counts(
         self, languages: Languages, n_gram_range: tuple[int, int] = (1, 1)
     ) -> WordCounts:
-        """The words of the distinct texts."""
+        """The word counts of the distinct texts, without these languages' stop words."""
         settings = (*languages, *n_gram_range)
         if settings not in self._word_counts:
             texts = self.texts.clean
@@ -67,10 +66,11 @@ class Corpus:
 
 
 def as_corpus(tweets: Tweets | Corpus, executor: Executor = LOCAL) -> Corpus:
-    """A cluster also cleans the posts now, as it may be gone by the time that they are needed."""
-    require_polars_threads()
-    corpus = tweets if isinstance(tweets, Corpus) else Corpus(as_posts(tweets, executor))
+    """The posts as a corpus. One that is a corpus already keeps what it has computed."""
+    require_polars_threads()  # An existing corpus does not pass the check in `as_table`.
+    corpus = tweets if isinstance(tweets, Corpus) else Corpus(tweets, executor)
     if executor.is_remote:
+        # Clean now, as the cluster may be disconnected by the time that the texts are needed.
         with stage("Cleaning"):
             corpus.cleaned = clean_posts(corpus.posts, executor)
     return corpus

@@ -12,11 +12,11 @@ from commtopic.arrays import Ints, group_sizes, look_up, slices
 from commtopic.errors import CommtopicError
 from commtopic.execution.memory import gathered, spilled
 
-# How many letters a cut post must share with a longer one by someone else to be its copy.
-_SHARED_BY_A_RETWEET = 20
-_SHARED_BY_ANY_POST = 60
+# How long a cut post's key must be for it to count as a copy of another author's longer post.
+_MIN_RETWEET_PREFIX = 20
+_MIN_POST_PREFIX = 60
 # A bot can start thousands of posts alike; looking at a few keeps the search linear.
-_MOST_CANDIDATES = 50
+_MAX_CANDIDATES = 50
 _BATCH = 500_000
 _TIE_BREAKERS = ("retweet", "created_at", "text", "writer", "id")
 # The id of the post that the words come from: for a retweet, the original's.
@@ -43,11 +43,11 @@ class DistinctTexts:
 
 def distinct_texts(posts: pl.DataFrame, cleaned: pl.DataFrame) -> DistinctTexts:
     """Group the posts that say the same thing, a cut retweet with its original."""
-    spelling = cleaned["key"].replace("", None).rank("dense").cast(pl.Int64) - 1
-    best = _best_posts(posts, cleaned, spelling)
-    wholes, text_of_spelling = np.unique(_whole_versions(cleaned, best), return_inverse=True)
-    of_post = look_up(text_of_spelling, spelling.fill_null(-1).to_numpy())
-    rows = best[wholes]
+    key_codes = cleaned["key"].replace("", None).rank("dense").cast(pl.Int64) - 1
+    best = _best_post_per_key(posts, cleaned, key_codes)
+    full_versions, text_of_key = np.unique(_full_versions(cleaned, best), return_inverse=True)
+    of_post = look_up(text_of_key, key_codes.fill_null(-1).to_numpy())
+    rows = best[full_versions]
     (table,) = spilled([cleaned.select("clean")[rows]])
     author_counts = cleaned["writer"].is_not_null().to_numpy()[rows].astype(np.int32)
     for disputed in _disputed_posts(posts, cleaned, rows, of_post):
@@ -60,19 +60,24 @@ def distinct_texts(posts: pl.DataFrame, cleaned: pl.DataFrame) -> DistinctTexts:
 def credit_texts(
     posts: pl.DataFrame, cleaned: pl.DataFrame, rows: Ints, texts: Ints
 ) -> tuple[Ints, Ints, Ints]:
-    """From some posts and the text of each: each text, its row to quote, and its writer count.
+    """Choose the post to quote for each text, among the posts in `rows`, whose texts are `texts`.
 
-    A text is credited to the writer behind most of its copies, and of equals to the first. Of that
-    writer's posts it takes the fullest, the most retweeted, the original and the earliest.
+    A text is credited to the writer behind most of its copies, and in a tie to the earliest. Among
+    that writer's posts, prefer the longest, the most retweeted, the original, and the earliest.
+
+    Returns:
+        The distinct text numbers, the row to quote for each, and how many writers each has.
     """
     columns = posts.select("id", "retweet_of_id", "author", "created_at", "text")
     table = gathered(pl.concat([cleaned.drop("clean"), columns], how="horizontal"), rows)
     table = table.with_columns(_ORIGIN, row=rows, group=texts)
     writer, origin, retweet = pl.col("writer"), pl.col("origin"), pl.col("retweet")
-    # Where nothing says who posted what, a post that is no retweet may well be the original.
-    unsigned = (pl.col("author").is_null() & pl.col("retweet_of_id").is_null()).all().over("group")
+    # If a text's posts have no authors or retweet ids, presume a non-retweet to be the original.
+    is_anonymous = (
+        (pl.col("author").is_null() & pl.col("retweet_of_id").is_null()).all().over("group")
+    )
     table = table.with_columns(
-        presumed_original=unsigned & ~retweet,
+        presumed_original=is_anonymous & ~retweet,
         of_writer=writer.count().over("group", "writer"),
         of_origin=origin.count().over("group", "origin").clip(lower_bound=1),
         since=pl.col("created_at").min().over("group", "writer"),
@@ -106,16 +111,16 @@ def find_fingerprints(known: Ints, wanted: Ints) -> Ints:
     return np.where(inside, places, -1)
 
 
-def _best_posts(posts: pl.DataFrame, cleaned: pl.DataFrame, spelling: pl.Series) -> Ints:
-    """A row for each spelling: whole, the original and the earliest, where possible."""
+def _best_post_per_key(posts: pl.DataFrame, cleaned: pl.DataFrame, key_codes: pl.Series) -> Ints:
+    """A row for each key, preferring an uncut post, then an original, then the earliest."""
     table = pl.concat([cleaned, posts.select("created_at", "id", "text")], how="horizontal")
-    table = table.with_columns(key=spelling).drop("clean").with_row_index("row")
-    # A sort copies what it sorts by, so it takes some of the spellings at a time.
+    table = table.with_columns(key=key_codes).drop("clean").with_row_index("row")
+    # Sorting copies the sort columns, so bound the memory by taking a range of keys at a time.
     best = [
         table.filter(pl.col("key").is_between(part.start, part.stop, closed="left"))
         .sort("key", "cut", *_TIE_BREAKERS, nulls_last=True)
         .unique("key", keep="first", maintain_order=True)["row"]
-        for part in slices(spelling.drop_nulls().n_unique(), _BATCH)
+        for part in slices(key_codes.drop_nulls().n_unique(), _BATCH)
     ]
     return pl.concat(best).to_numpy().astype(np.int64)
 
@@ -123,53 +128,58 @@ def _best_posts(posts: pl.DataFrame, cleaned: pl.DataFrame, spelling: pl.Series)
 def _disputed_posts(
     posts: pl.DataFrame, cleaned: pl.DataFrame, rows: Ints, of_post: Ints
 ) -> list[Ints]:
-    """In batches, the posts of the few texts that have another source than the one in `rows`."""
+    """Batches of the posts whose text has more than one writer or original, and so needs credit."""
     sources = cleaned.select("writer", "retweet").hstack(posts.select("id", "retweet_of_id"))
     chosen = look_up(rows, of_post)
     repeats = np.flatnonzero((chosen >= 0) & (chosen != np.arange(len(posts))))
     is_disputed = np.zeros(len(rows) + 1, dtype=bool)  # The last is for the posts with no text.
     for part in slices(len(repeats), _BATCH):
-        own = sources[repeats[part]]
+        repeat = sources[repeats[part]]
         other = gathered(sources, chosen[repeats[part]]).select("writer", _ORIGIN)
-        of_another = own["retweet_of_id"].ne_missing(other["origin"])
-        of_another &= own["retweet_of_id"].is_not_null()
-        differs = own["writer"].ne_missing(other["writer"]) | of_another
+        of_another = repeat["retweet_of_id"].ne_missing(other["origin"])
+        of_another &= repeat["retweet_of_id"].is_not_null()
+        differs = repeat["writer"].ne_missing(other["writer"]) | of_another
         is_disputed[of_post[repeats[part][differs.to_numpy()]]] = True
     disputed = np.flatnonzero(is_disputed[of_post])
     batch = of_post[disputed] % (len(disputed) // _BATCH + 1)
     return [disputed[batch == number] for number in np.unique(batch)]
 
 
-def _whole_versions(cleaned: pl.DataFrame, rows: Ints) -> Ints:
-    """For each row, in the order of the keys, the position of that it was cut from, or its own."""
-    spellings, whole = cleaned.select("key", "writer", "retweet", "cut")[rows], np.arange(len(rows))
+def _full_versions(cleaned: pl.DataFrame, rows: Ints) -> Ints:
+    """For each of `rows`, which are sorted by key, the index of its uncut version, or its own."""
+    by_key, whole = cleaned.select("key", "writer", "retweet", "cut")[rows], np.arange(len(rows))
     # A key sorts just before its continuations, so going backwards settles those first.
     for part in reversed(slices(len(rows), _BATCH)):
-        ahead = spellings[part.start : part.stop + _MOST_CANDIDATES]
+        ahead = by_key[part.start : part.stop + _MAX_CANDIDATES]
         keys, writers, retweets = (ahead[name].to_list() for name in ("key", "writer", "retweet"))
-        for cut in reversed(spellings["cut"][part].arg_true().to_list()):
-            if (source := _source(cut, keys, writers, retweets[cut])) is not None:
+        for cut in reversed(by_key["cut"][part].arg_true().to_list()):
+            if (source := _find_full_version(cut, keys, writers, retweets[cut])) is not None:
                 whole[part.start + cut] = whole[part.start + source]
     return whole
 
 
-def _source(cut: int, keys: list[str], writers: list[str | None], is_retweet: bool) -> int | None:
-    """Which of the sorted keys one was cut from, if any."""
+def _find_full_version(
+    cut: int, keys: list[str], writers: list[str | None], is_retweet: bool
+) -> int | None:
+    """The index of the key of which `keys[cut]` is a truncation, if any. `keys` are sorted."""
     key = keys[cut]
-    following = range(cut + 1, min(cut + 1 + _MOST_CANDIDATES, len(keys)))
+    following = range(cut + 1, min(cut + 1 + _MAX_CANDIDATES, len(keys)))
     longer = list(takewhile(lambda other: keys[other].startswith(key), following))
-    own = [other for other in longer if writers[cut] and writers[other] == writers[cut]]
-    is_telling = len(key) >= (_SHARED_BY_A_RETWEET if is_retweet else _SHARED_BY_ANY_POST)
-    if own and (is_retweet or is_telling):
-        return own[0]
-    return longer[0] if longer and is_telling else None
+    by_same_writer = [other for other in longer if writers[cut] and writers[other] == writers[cut]]
+    is_long_enough = len(key) >= (_MIN_RETWEET_PREFIX if is_retweet else _MIN_POST_PREFIX)
+    if by_same_writer and (is_retweet or is_long_enough):
+        return by_same_writer[0]
+    return longer[0] if longer and is_long_enough else None
 
 
 @dataclass(frozen=True)
 class KnownTexts:
+    """An index from cleaning keys to the numbers of the texts that a model was fitted on."""
+
     hashes: Ints
     """The sorted fingerprints of the texts' keys, those of their cut versions included."""
     texts: Ints
+    """The number of the text that has each fingerprint."""
 
     @classmethod
     def of(cls, keys: pl.Series, text_of_post: Ints) -> Self:

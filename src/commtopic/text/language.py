@@ -10,18 +10,19 @@ import polars as pl
 import stopwordsiso
 
 from commtopic.errors import CommtopicError
+from commtopic.io.markup import TAG
 
 Languages = dict[str, float]
-"""The share of the texts in each language that matters, by ISO 639-1 code, commonest first."""
+"""The share of the texts in each language that is not rare, by ISO 639-1 code, commonest first."""
 
-_SAMPLE = 3000
+_LANGUAGE_SAMPLE_SIZE = 3000
 # Below this share a language is too rare to have topics, or is the detector's error.
-_LEAST_SHARE = 0.01
-_LEAST_TEXTS = 3
-MIN_ENGLISH_SHARE = 0.85
+_MIN_LANGUAGE_SHARE = 0.01
+_MIN_LANGUAGE_TEXTS = 3
+_MIN_ENGLISH_SHARE = 0.85
 # The English encoder puts all the texts of another language together, whatever they are about.
-MAX_OTHER_SHARE = 0.03
-_NOT_PROSE = re.compile(r"[#$]\w+|[\d\W_]+")
+_MAX_OTHER_SHARE = 0.03
+_NOT_PROSE = re.compile(rf"{TAG}|[\d\W_]+")
 
 _TWEET_FILLER = "rt mt qt amp via http https htt www im ive dont cant"
 _ENGLISH_FILLER = """
@@ -30,8 +31,8 @@ _ENGLISH_FILLER = """
     she'd she'll shouldn't theirs they'd they'll they're they've use used using vs wasn't we'd we'll
     we're we've weren't won't wouldn't you'd you'll you're you've
 """
-# The published lists have these, but each can be the whole subject of a news story.
-_SUBJECTS = {
+# The published stop lists have these words, but each can be the subject of a news story.
+_NOT_STOP_WORDS = {
     "en": "bill fire interest",
     "es": "empleo trabajo",
     "pt": "povo sistema trabalho",
@@ -43,7 +44,7 @@ _SUBJECTS = {
 
 def detect_languages(texts: pl.Series) -> Languages:
     """The languages of an even sample of the texts."""
-    sample = texts[:: len(texts) // _SAMPLE + 1]
+    sample = texts[:: len(texts) // _LANGUAGE_SAMPLE_SIZE + 1]
     return _languages_in(tuple(_NOT_PROSE.sub(" ", text).lower() for text in sample))
 
 
@@ -51,13 +52,13 @@ def detect_languages(texts: pl.Series) -> Languages:
 def _languages_in(prose: tuple[str, ...]) -> Languages:
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
-    # One of our own, since the module's would hold its 100 MB for good.
+    # Not the module's shared identifier, which would keep its 100 MB until the process ends.
     detector = LanguageIdentifier.from_model_file(MODEL_FILE)
-    guesses = (_confirmed(detector.classify(text)[0], text) for text in prose)
+    guesses = (_confirm_language(detector.classify(text)[0], text) for text in prose)
     votes = Counter(guess for guess in guesses if guess)
-    enough = max(_LEAST_TEXTS, _LEAST_SHARE * votes.total())
-    found = {code: n / votes.total() for code, n in votes.most_common() if n >= enough}
-    return found or {"en": 1.0}
+    min_votes = max(_MIN_LANGUAGE_TEXTS, _MIN_LANGUAGE_SHARE * votes.total())
+    shares = {code: n / votes.total() for code, n in votes.most_common() if n >= min_votes}
+    return shares or {"en": 1.0}
 
 
 def named_languages(language: str | Sequence[str]) -> Languages:
@@ -74,14 +75,14 @@ def named_languages(language: str | Sequence[str]) -> Languages:
 
 
 def is_english(languages: Languages) -> bool:
-    """Whether the English encoder will do."""
+    """Whether the texts are English enough for the English-only encoder."""
     largest_other = max((share for code, share in languages.items() if code != "en"), default=0)
-    return languages.get("en", 0) >= MIN_ENGLISH_SHARE and largest_other < MAX_OTHER_SHARE
+    return languages.get("en", 0) >= _MIN_ENGLISH_SHARE and largest_other < _MAX_OTHER_SHARE
 
 
 @cache
 def stop_words(language: str) -> frozenset[str]:
-    """The words of a language that name no subject."""
+    """A language's stop words, with the filler of tweets, such as `rt` and `via`."""
     if language == "en":
         # The ISO list for English would take "ai", "research", "world" and hundreds like them.
         from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
@@ -89,7 +90,7 @@ def stop_words(language: str) -> frozenset[str]:
         listed = ENGLISH_STOP_WORDS.union(_ENGLISH_FILLER.split())
     else:
         listed = frozenset(stopwordsiso.stopwords(language))
-    return listed.union(_TWEET_FILLER.split()).difference(_SUBJECTS.get(language, "").split())
+    return listed.union(_TWEET_FILLER.split()).difference(_NOT_STOP_WORDS.get(language, "").split())
 
 
 @cache
@@ -98,11 +99,11 @@ def subject_tags() -> pl.Series:
     return ("#" + pl.Series(list(stop_words("en").difference(_TWEET_FILLER.split())))).implode()
 
 
-def _confirmed(guess: str, text: str) -> str | None:
+def _confirm_language(guess: str, text: str) -> str | None:
     """The detector's guess, if the text bears it out. Headlines and lists of names mislead it."""
     letters = "".join(text.split())
     if sum(letter > "\u036f" for letter in letters) > len(letters) / 2:  # Not the Latin script.
         return guess
     words = {word for word in text.split() if len(word) > 1}
-    telling = words & stop_words(guess)
-    return guess if telling and len(telling) >= len(words & stop_words("en")) else None
+    evidence = words & stop_words(guess)
+    return guess if evidence and len(evidence) >= len(words & stop_words("en")) else None

@@ -1,4 +1,4 @@
-"""The words of texts, and their counts."""
+"""Words: tokenising and counting them, and the languages that decide the stop words."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -18,14 +18,12 @@ _LETTERS = r"[\p{L}\p{M}\p{N}\u200c\u200d]+"
 _WORD = rf"[#$]?{_LETTERS}(?:['&_-]{_LETTERS})*"
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 # Numbers, amounts, times and ordinals; single letters; Japanese particles and verb endings.
-_NO_SUBJECT = (
-    r"^[^\p{L}]*(?:st|nd|rd|th|am|pm)?$|^[^\p{L}]*[^\p{Han}\p{Hangul}]$|^\p{Hiragana}{1,3}$"
-)
+_NON_WORD = r"^[^\p{L}]*(?:st|nd|rd|th|am|pm)?$|^[^\p{L}]*[^\p{Han}\p{Hangul}]$|^\p{Hiragana}{1,3}$"
 _SHORT_NAME = r"^\$\p{L}|^#?\d[A-Z]$"  # $T and 5G.
 _ELISION = r"^(?:[cdjlmnst]|qu|dell|all|nell)'|'s$"
-# "war" is a stop word in German. In a mixed corpus it goes only if this share of its uses is.
-_STOP_SHARE = 1 / 3
-_TEXTS_TO_JUDGE_BY = 100_000
+# "war" is a stop word in German only. A mixed corpus drops it if this share of its uses is German.
+_MIN_STOP_SHARE = 1 / 3
+_STOP_WORD_SAMPLE_SIZE = 100_000
 _BATCH = 10_000
 
 
@@ -41,19 +39,21 @@ class WordCounts:
     """Texts × words."""
 
     def summed(self, groups: Ints, n_groups: int) -> Self:
-        """With a row for each group of texts."""
+        """Sum the rows by group, to give groups × words."""
         return replace(self, counts=grouping(groups, n_groups) @ self.counts)
 
     def stacked(self, later: Self) -> Self:
-        """With another count's rows below these, and its new words after these."""
+        """Append another count's rows below these, and its new words as new columns."""
         columns = {key: column for column, key in enumerate(self.keys)}
         added = [
             word for key, word in zip(later.keys, later.words, strict=True) if key not in columns
         ]
-        moved = np.array([columns.setdefault(key, len(columns)) for key in later.keys], dtype=int)
+        new_columns = np.array(
+            [columns.setdefault(key, len(columns)) for key in later.keys], dtype=int
+        )
         upper = self.counts @ sparse.eye_array(len(self.keys), len(columns), dtype=np.float32)
         counts = sparse.vstack(
-            [upper, later.counts @ grouping(moved, len(columns)).T], format="csr"
+            [upper, later.counts @ grouping(new_columns, len(columns)).T], format="csr"
         )
         return type(self)(list(columns), self.words + added, counts)
 
@@ -68,8 +68,8 @@ def count_words(
 
 
 def count_phrases_of(texts: Texts, keys: Texts, n_gram_range: tuple[int, int]) -> WordCounts:
-    """Count words and phrases afresh, but of no word that the `keys` of an earlier count lack."""
-    kept = _is_part_of(pl.Series(keys, dtype=pl.String))
+    """Count words and new phrases, using only the words in the `keys` of an earlier count."""
+    kept = _is_in_vocabulary(pl.Series(keys, dtype=pl.String))
     return _count_terms(pl.Series(texts, dtype=pl.String), kept, n_gram_range)
 
 
@@ -82,8 +82,8 @@ def count_known_words(
     def count(batch: pl.Series) -> sparse.csr_array:
         tokens = _tokens(batch)
         if n_gram_range[1] > 1:  # Phrases run across the words that were left out.
-            tokens = tokens.filter(_is_part_of(known))
-        return _tally(_phrases(tokens, n_gram_range), known, len(batch))
+            tokens = tokens.filter(_is_in_vocabulary(known))
+        return _count_matrix(_ngrams(tokens, n_gram_range), known, len(batch))
 
     return sparse.vstack([count(texts[p]) for p in slices(len(texts), _BATCH)], format="csr")
 
@@ -104,10 +104,10 @@ def count_with(vectorizer: Any, texts: pl.Series) -> WordCounts:
 def _count_terms(texts: pl.Series, kept: pl.Expr, n_gram_range: tuple[int, int]) -> WordCounts:
     batches, spellings = [], []
     for part in slices(len(texts), _BATCH):
-        terms = _phrases(_tokens(texts[part]).filter(kept), n_gram_range)
+        terms = _ngrams(_tokens(texts[part]).filter(kept), n_gram_range)
         spellings.append(terms.group_by("key", "word").len())
         keys = spellings[-1]["key"].unique().sort()
-        batches.append((keys, _tally(terms, keys, part.stop - part.start)))
+        batches.append((keys, _count_matrix(terms, keys, part.stop - part.start)))
     words = (
         pl.concat(spellings)
         .group_by("key", "word")
@@ -122,7 +122,7 @@ def _count_terms(texts: pl.Series, kept: pl.Expr, n_gram_range: tuple[int, int])
     return WordCounts(words["key"].to_list(), words["word"].to_list(), counts)
 
 
-def _is_part_of(keys: pl.Series) -> pl.Expr:
+def _is_in_vocabulary(keys: pl.Series) -> pl.Expr:
     return pl.col("key").is_in(keys.str.split(" ").explode().implode())
 
 
@@ -133,11 +133,11 @@ def _tokens(texts: pl.Series) -> pl.DataFrame:
     if len(unspaced):
         spaced = spaced.scatter(unspaced, [_add_spaces(text) for text in spaced.gather(unspaced)])
     tokens = spaced.str.extract_all(_WORD).to_frame().with_row_index("text").explode("written")
-    forms = _forms(tokens["written"].unique())
+    forms = _normalise_tokens(tokens["written"].unique())
     return tokens.join(forms, on="written", maintain_order="left").drop("written")
 
 
-def _forms(spellings: pl.Series) -> pl.DataFrame:
+def _normalise_tokens(spellings: pl.Series) -> pl.DataFrame:
     """The `key` and the `word` of each `written` form that can name a subject."""
     written = pl.col("written")
     # Turkish İ would otherwise keep its dot as a mark of its own.
@@ -154,7 +154,7 @@ def _forms(spellings: pl.Series) -> pl.DataFrame:
             .then(written.str.strip_suffix("'s"))
             .otherwise("key"),
         )
-        .filter(pl.col("word").str.contains(_SHORT_NAME) | ~pl.col("key").str.contains(_NO_SUBJECT))
+        .filter(pl.col("word").str.contains(_SHORT_NAME) | ~pl.col("key").str.contains(_NON_WORD))
     )
 
 
@@ -166,8 +166,8 @@ def _add_spaces(text: str) -> str:
     return spaced.replace("# ", "#").replace("$ ", "$")
 
 
-def _phrases(tokens: pl.DataFrame, n_gram_range: tuple[int, int]) -> pl.DataFrame:
-    def runs_of(n: int) -> pl.DataFrame:
+def _ngrams(tokens: pl.DataFrame, n_gram_range: tuple[int, int]) -> pl.DataFrame:
+    def ngrams_of(n: int) -> pl.DataFrame:
         if n == 1:
             return tokens
         joined = {
@@ -176,22 +176,22 @@ def _phrases(tokens: pl.DataFrame, n_gram_range: tuple[int, int]) -> pl.DataFram
         }
         return tokens.with_columns(**joined).filter(pl.col("text") == pl.col("text").shift(1 - n))
 
-    return pl.concat(runs_of(n) for n in range(n_gram_range[0], n_gram_range[1] + 1))
+    return pl.concat(ngrams_of(n) for n in range(n_gram_range[0], n_gram_range[1] + 1))
 
 
-def _tally(terms: pl.DataFrame, keys: pl.Series, n_texts: int) -> sparse.csr_array:
-    found = terms.join(keys.to_frame("key").with_row_index("column"), on="key")
-    places = found["text"].to_numpy(), found["column"].to_numpy()
-    return cells(np.ones(len(found), np.float32), *places, (n_texts, len(keys)))
+def _count_matrix(terms: pl.DataFrame, keys: pl.Series, n_texts: int) -> sparse.csr_array:
+    matches = terms.join(keys.to_frame("key").with_row_index("column"), on="key")
+    places = matches["text"].to_numpy(), matches["column"].to_numpy()
+    return cells(np.ones(len(matches), np.float32), *places, (n_texts, len(keys)))
 
 
 def _stop_words_of(texts: pl.Series, languages: list[str]) -> pl.Series:
-    """The languages' stop words, less those that an even sample mostly uses in another language."""
+    """The languages' stop words, except those that the texts mostly use in another language."""
     keys = pl.Series(sorted(frozenset().union(*map(stop_words, languages))))
     if len(languages) == 1:
         return keys
-    counts = count_known_words(texts[:: len(texts) // _TEXTS_TO_JUDGE_BY + 1], keys)
+    counts = count_known_words(texts[:: len(texts) // _STOP_WORD_SAMPLE_SIZE + 1], keys)
     listed = np.column_stack([keys.is_in(list(stop_words(code))) for code in languages])
     language_of_text = (counts @ listed.astype(np.float32)).argmax(axis=1)
     uses = counts.T @ np.eye(len(languages), dtype=np.float32)[language_of_text]
-    return keys.filter((uses * listed).sum(axis=1) >= _STOP_SHARE * uses.sum(axis=1))
+    return keys.filter((uses * listed).sum(axis=1) >= _MIN_STOP_SHARE * uses.sum(axis=1))

@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 from commtopic import CommtopicError
+from commtopic.cli.inspect import summarise
 from commtopic.io.reading import read_table, read_with_notes
-from commtopic.io.summary import summarise
 from commtopic.io.table import as_posts
 
 FIXTURES = Path(__file__).parent / "fixtures"

@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from commtopic.io.ids import exact_ids
+from commtopic.io.columns import exact_ids
 
 LONG = "1367414528709562369"
 
