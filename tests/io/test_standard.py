@@ -125,6 +125,7 @@ def test_a_hand_typed_retweet_is_not_one_where_the_format_marks_retweets():
     assert as_posts(table)["retweet_of_author"].to_list() == [None, None]
 
 
+@pytest.mark.slow
 def test_every_real_sample_has_its_expected_counts(shared):
     for name, right in json.loads((shared / "formats/expected.json").read_bytes()).items():
         posts, _ = read_with_notes(shared / "formats" / name)

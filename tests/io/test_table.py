@@ -52,6 +52,11 @@ def test_mentions_and_hashtags_are_found_in_the_text(text, mentions, hashtags):
     assert as_posts([text]).select("mentions", "hashtags").row(0) == (mentions, hashtags)
 
 
+def test_a_stray_at_sign_is_no_part_of_an_account():
+    assert as_posts(pl.DataFrame({"text": ["a"], "author": ["@"]}))["author"].to_list() == [None]
+    assert as_posts(["RT @@synth_a: tea"])["retweet_of_author"].to_list() == ["synth_a"]
+
+
 def test_other_columns_follow_whatever_they_hold_and_never_reach_a_model():
     odd = {"odd": [object(), {"a": 1}], "mixed": [1, "a"], "big": [10**30, 1], "z": [1j, 2j]}
     months = pd.period_range("2021-01", periods=2, freq="M")

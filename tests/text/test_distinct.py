@@ -33,6 +33,7 @@ def test_a_cut_retweet_follows_its_own_writer():
     assert retweet == second != first
 
 
+@pytest.mark.slow
 @given(st.lists(st.text(max_size=30) | st.sampled_from([LONG, LONG[:105] + "…"]), min_size=1))
 def test_distinct_texts_ignore_the_order_of_the_posts(posts):
     forwards, backwards = Corpus(posts).texts, Corpus(posts[::-1]).texts

@@ -59,6 +59,7 @@ def test_stacked_counts_keep_each_word_in_one_column():
     assert both.counts.toarray().tolist() == [[1, 1, 0], [2, 0, 1]]
 
 
+@pytest.mark.slow
 def test_the_corpus_decides_its_languages():
     assert is_english(detect_languages(ENGLISH))
     assert detect_languages(ENGLISH + GERMAN * 3) == {"de": 0.75, "en": 0.25}

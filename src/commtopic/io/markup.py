@@ -56,7 +56,7 @@ def _decode_r(match: re.Match[str]) -> str:
 
 def retweeted_author(text: pl.Expr) -> pl.Expr:
     """The name in an opening `RT @name:`."""
-    return text.str.extract(RETWEET_PREFIX).str.to_lowercase()
+    return text.str.extract(RETWEET_PREFIX).str.strip_chars("@").str.to_lowercase()
 
 
 def addressee(text: pl.Expr) -> pl.Expr:

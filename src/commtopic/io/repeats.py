@@ -5,7 +5,7 @@ import polars as pl
 from commtopic.io.columns import if_has_server
 from commtopic.io.ids import HOURS_OF_DOUBT, time_in_id
 from commtopic.io.markup import ELLIPSIS, RETWEET_PREFIX, URL, plain_text
-from commtopic.io.schema import Note, has_site_id, is_long_id
+from commtopic.io.schema import ACCOUNTS, Note, has_site_id, is_long_id
 from commtopic.progress import log
 
 # The address of a post on Bluesky, X, or Mastodon and its relatives. Accounts have addresses too.
@@ -51,8 +51,7 @@ def _with_handles(posts: pl.DataFrame) -> pl.DataFrame:
     if known.is_empty():
         return posts
     handles = known.group_by(Note.AUTHOR_ID).agg(pl.col("author").min())
-    accounts = pl.col("author", "retweet_of_author", "reply_to_author")
-    posts = posts.with_columns(accounts.replace(handles[Note.AUTHOR_ID], handles["author"]))
+    posts = posts.with_columns(ACCOUNTS.replace(handles[Note.AUTHOR_ID], handles["author"]))
     # Mastodon's mentions, too, can name a server by its web address.
     handles = handles.filter(pl.col(Note.AUTHOR_ID).str.contains("@", literal=True))
     if handles.is_empty():
@@ -65,7 +64,7 @@ def _with_parent_uris(posts: pl.DataFrame) -> pl.DataFrame:
     """Have each reply name its parent by `uri`, if the parent is among the posts."""
     if Note.LOCAL_ID not in posts:
         return posts
-    statuses = posts.filter(pl.col(Note.LOCAL_ID).is_not_null())
+    statuses = posts.drop_nulls(Note.LOCAL_ID)
     parents = statuses.select(
         reply_to_id=Note.LOCAL_ID,
         uri=pl.coalesce("retweet_of_id", "id"),
@@ -84,9 +83,8 @@ def _with_parent_uris(posts: pl.DataFrame) -> pl.DataFrame:
         .unique(["id", "uri"])
         .filter(pl.col("id").is_unique())
     )
-    matched = posts.select(id=pl.when(pl.col(Note.LOCAL_ID).is_not_null()).then("id")).join(
-        links, on="id", how="left", maintain_order="left"
-    )
+    status_ids = posts.select(id=pl.when(pl.col(Note.LOCAL_ID).is_not_null()).then("id"))
+    matched = status_ids.join(links, on="id", how="left", maintain_order="left")
     return posts.with_columns(
         reply_to_id=pl.coalesce(matched["uri"], "reply_to_id"),
         reply_to_author=pl.coalesce(matched["writer"], "reply_to_author"),
@@ -171,9 +169,7 @@ def _with_latest_versions(posts: pl.DataFrame) -> pl.DataFrame:
         )
     if Note.EDITED_AT in posts and posts[Note.EDITED_AT].count():
         # A boost carries its original, and may have been fetched before it or after it.
-        edited = posts.filter(pl.col(Note.EDITED_AT).is_not_null()).sort(
-            Note.EDITED_AT, maintain_order=True
-        )
+        edited = posts.drop_nulls(Note.EDITED_AT).sort(Note.EDITED_AT, maintain_order=True)
         content = edited.select(shown, *_CONTENT).unique("shown", keep="last")
         matched = posts.select(shown).join(content, on="shown", how="left", maintain_order="left")
         posts = _with_content(posts, matched)
@@ -282,9 +278,8 @@ def _inexact_copies(shared: pl.DataFrame) -> pl.Series:
     shared = shared.with_columns(
         is_site_id=is_site_id.any().over("id"), is_cut=text.str.contains(_CUT_END) | (text == "")
     )
-    shared = shared.with_columns(_comparable_texts(shared)).sort(
-        "id", "words", "created_at", "author"
-    )
+    shared = shared.with_columns(_comparable_texts(shared))
+    shared = shared.sort("id", "words", "created_at", "author")
 
     # A cut text sorts just before the whole.
     words, after_cut = pl.col("words"), pl.col("is_cut").shift()

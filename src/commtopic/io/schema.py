@@ -27,6 +27,7 @@ SCHEMA = pl.Schema(
     }
 )
 
+ACCOUNTS = pl.col("author", "retweet_of_author", "reply_to_author")
 # Null where several posts share an id: it is then a row number or an account, not a post's id.
 OWN_ID = pl.when(pl.col("id").is_unique()).then("id")
 

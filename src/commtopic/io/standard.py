@@ -19,6 +19,7 @@ from commtopic.io.ids import is_near_id_time, time_in_id
 from commtopic.io.markup import addressee, hashtags, mentions, plain_text, retweeted_author
 from commtopic.io.records import unnest
 from commtopic.io.schema import (
+    ACCOUNTS,
     GUESSED,
     SCHEMA,
     STANDARD,
@@ -35,7 +36,7 @@ from commtopic.io.schema import (
 from commtopic.progress import log
 
 _BATCH = 20_000
-_SITE_ID_COLUMNS = ("tweetid", "statusid", "idstr")
+_SITE_ID_COLUMNS = {"tweetid", "statusid", "idstr"}
 
 
 class NoPostsError(CommtopicError):
@@ -80,6 +81,7 @@ def standardise(table: pl.DataFrame, name: str, overrides: Mapping[str, str]) ->
     posts = posts.with_columns(**_notes(posts, reader, layout, name))
     if layout.site == "mastodon":
         posts = _with_mastodon_accounts(posts, reader)
+    posts = posts.with_columns(ACCOUNTS.replace("", None))  # A cell held just an `@`.
     sources = {"author": matched.get("author_id", [])} | matched
     used = {field: sources[field] for field in SCHEMA if sources.get(field)}
     others = _other_columns(table, matched)
@@ -93,9 +95,8 @@ def _match_layout(
     is_standard = set(SCHEMA) <= set(table.columns)
     layout = None if is_standard else detect_layout(table.columns, noted_name)
     extra_fields = tuple(layout.extra_fields.items()) if layout else ()
-    matched = match_fields(tuple(table.columns), extra_fields) | match_overrides(
-        table.columns, overrides
-    )
+    names = tuple(table.columns)
+    matched = match_fields(names, extra_fields) | match_overrides(names, overrides)
     if "created_at" in overrides:
         matched.pop("zone", None)  # It goes with the layout's own column of dates.
     if "text" not in matched:
@@ -210,18 +211,16 @@ def _notes(
         Note.HAS_SITE_ID: pl.lit(_has_site_ids(posts, reader, layout)),
     }
     if reader.has("retweet_of_author_id") or layout.site == "bluesky":
-        writer = reader.account_ids("retweet_of_author_id").fill_null(
-            _bluesky_author(posts["retweet_of_id"])
-        )
+        in_uri = _bluesky_author(posts["retweet_of_id"])
+        writer = reader.account_ids("retweet_of_author_id").fill_null(in_uri)
         notes[Note.RETWEET_OF_AUTHOR_ID] = pl.when(Note.IS_REPOST).then(writer)
     if reader.has("edited_at"):
         edited_at = parse_times(reader.times("edited_at"), posts["id"], name)
         notes[Note.EDITED_AT] = pl.lit(edited_at.dt.epoch("us"))
     if reader.has("edit_ids"):
         ids = pl.lit(reader.id_lists("edit_ids"))
-        notes[Note.EDIT_IDS] = pl.when(ids.list.len() > 1, ids.list.contains(pl.col("id"))).then(
-            ids
-        )
+        is_edited = (ids.list.len() > 1) & ids.list.contains(pl.col("id"))
+        notes[Note.EDIT_IDS] = pl.when(is_edited).then(ids)
     return notes
 
 
@@ -234,9 +233,7 @@ def _has_site_ids(posts: pl.DataFrame, reader: FieldReader, layout: Layout) -> b
         return True
     ids = pl.col("id").drop_nulls()
     is_dated_alike = is_near_id_time(pl.col("created_at"), pl.col("id")).mean() > 0.9
-    is_named = any(
-        normalise_name(name) in _SITE_ID_COLUMNS for name in reader.matched.get("id", [])
-    )
+    is_named = not _SITE_ID_COLUMNS.isdisjoint(map(normalise_name, reader.matched.get("id", [])))
     return bool(posts.select(is_dated_alike | (is_long_id(ids).all() & is_named)).item())
 
 

@@ -14,7 +14,7 @@ from commtopic.io.markup import hashtags, mentions, retweeted_author
 from commtopic.io.reading import read_table
 from commtopic.io.records import table_of_records, unwrap
 from commtopic.io.repeats import is_deleted, resolve_references
-from commtopic.io.schema import SCHEMA, Note
+from commtopic.io.schema import ACCOUNTS, SCHEMA, Note
 from commtopic.io.standard import standardise
 from commtopic.progress import log
 
@@ -68,7 +68,7 @@ def _is_standard(table: pl.DataFrame) -> bool:
     schema = table.schema
     if any(schema.get(name) != kind for name, kind in SCHEMA.items()):
         return False
-    handles = pl.concat([table["author"], table["retweet_of_author"], table["reply_to_author"]])
+    handles = pl.concat(table.select(ACCOUNTS).get_columns())
     has_lists = not (table["mentions"].has_nulls() or table["hashtags"].has_nulls())
     return has_lists and not handles.str.contains("^@|[A-Z]|^$").any()
 
