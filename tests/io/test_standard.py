@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 from commtopic import CommtopicError
+from commtopic.cli.inspect import summarise
 from commtopic.io.reading import read_table, read_with_notes
-from commtopic.io.summary import summarise
 from commtopic.io.table import as_posts
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -125,6 +125,7 @@ def test_a_hand_typed_retweet_is_not_one_where_the_format_marks_retweets():
     assert as_posts(table)["retweet_of_author"].to_list() == [None, None]
 
 
+@pytest.mark.slow
 def test_every_real_sample_has_its_expected_counts(shared):
     for name, right in json.loads((shared / "formats/expected.json").read_bytes()).items():
         posts, _ = read_with_notes(shared / "formats" / name)
