@@ -117,9 +117,9 @@ def tennis_kept(folder):
 
 
 def weight_when_shuffled(posts):
-    shuffled = posts.with_columns(
-        pl.col("author").shuffle(0), pl.col("retweet_of_author").shuffle(1)
-    )
+    """The dates go too: the week alone tells one conference from another."""
+    columns = "author", "retweet_of_author", "created_at"
+    shuffled = posts.with_columns(pl.col(name).shuffle(seed) for seed, name in enumerate(columns))
     return {"value": mean(model.context_weight_ for model in fits(shuffled)[1])}
 
 
@@ -149,7 +149,7 @@ def jobs(subjects, events):
     congress, sciconf = posts["congress"], posts["sciconf"]
     checks = {
         "Tennis posts by geneticists that stay with tennis": partial(tennis_kept, events),
-        "Context used in `sciconf` with its accounts shuffled": partial(
+        "Context used in `sciconf` with accounts and dates shuffled": partial(
             weight_when_shuffled, sciconf
         ),
         "`airline` in no topic of `sciconf`": partial(in_no_topic, sciconf, posts["airline"]),

@@ -19,7 +19,7 @@ def crowd_lifts(crowd_sums: Floats, weights: Floats) -> Floats:
 
 
 def log_prior(
-    memberships: Floats, lifts: Floats, strength: float = 0.11, max_lift: float = 8.0
+    memberships: Floats, lifts: Floats, strength: float = 0.09, max_lift: float = 8.0
 ) -> Floats:
     """Texts × groups, to be added to cosines. It is 0 for a text in no crowd.
 
