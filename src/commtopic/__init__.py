@@ -24,7 +24,7 @@ __all__ = [
 ]
 
 # Loaded on first use, so that `import commtopic` and `--help` are instant.
-_HOMES = {
+_LAZY_MODULES = {
     "CommunityTopic": "commtopic.models.community",
     "Comparison": "commtopic.evaluation.comparison",
     "PooledLDA": "commtopic.models.lda",
@@ -38,8 +38,8 @@ watch_forks()
 def __getattr__(name: str) -> Any:
     if name == "datasets":
         return import_module("commtopic.datasets")
-    if name in _HOMES:
-        return getattr(import_module(_HOMES[name]), name)
+    if name in _LAZY_MODULES:
+        return getattr(import_module(_LAZY_MODULES[name]), name)
     raise AttributeError(f"module 'commtopic' has no attribute {name!r}")
 
 

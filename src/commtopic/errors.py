@@ -1,4 +1,4 @@
-"""The error for problems that the user can put right."""
+"""The error for problems that the user can fix, and common checks that raise it."""
 
 from collections.abc import Collection, Sized
 from numbers import Integral
@@ -21,7 +21,7 @@ def require_count(setting: str, value: object, least: int = 1) -> None:
 
 
 def require_one_each(setting: str, values: object, n: int, thing: str) -> None:
-    """Refuse values that are not one for each of `n` things."""
+    """Refuse `values` unless it has one row for each of `n` things."""
     count = len(values) if isinstance(values, Sized) and not isinstance(values, str) else 0
     if count != n:
         raise CommtopicError(

@@ -12,18 +12,18 @@ RESULT_MARK = ".commtopic"
 
 
 def user_path(path: str | PathLike[str]) -> Path:
-    """A path as the user means it, with `~` for their home."""
+    """A path from the user, with `~` expanded."""
     return Path(path).expanduser()
 
 
 def cache_folder() -> Path:
-    """`$COMMTOPIC_CACHE`, or else our folder in the user's cache."""
+    """`$COMMTOPIC_CACHE`, or else commtopic's folder in the user's cache."""
     chosen = os.environ.get("COMMTOPIC_CACHE")
     return user_path(chosen or user_cache_path("commtopic", appauthor=False))
 
 
 def made_cache_folder() -> Path:
-    """The cache folder, made for its owner alone if it is not there."""
+    """The cache folder, created if need be so that only its owner can read it."""
     cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
     return cache_folder()
 

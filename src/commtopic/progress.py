@@ -13,12 +13,12 @@ from rich.progress import Progress, TimeElapsedColumn
 log = logging.getLogger("commtopic")
 stderr = Console(stderr=True, markup=False, highlight=False, emoji=False)
 
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
 
 
 def printable(text: object) -> str:
     """Text on one line, without the control characters that a terminal would obey."""
-    return _CONTROLS.sub(" ", str(text))
+    return _CONTROL_CHARACTERS.sub(" ", str(text))
 
 
 class _Handler(logging.Handler):
@@ -48,9 +48,9 @@ def reporting(verbose: bool) -> Iterator[None]:
 
 @contextmanager
 def stage(description: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
-    """A progress bar for the block, which is given a function that advances it.
+    """Show a progress bar for the block, and yield a function that advances it.
 
-    Its time goes to the log, at the debug level.
+    The time that the block took is logged at the debug level.
     """
     start = perf_counter()
     if _handler in log.handlers and (stderr.is_terminal or stderr.is_jupyter):

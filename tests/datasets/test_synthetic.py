@@ -43,8 +43,8 @@ def test_some_retweets_are_cut_at_140_characters(tweets):
 
 
 def test_the_retweet_graph_reveals_the_planted_communities(tweets):
-    found = tweets["author"].map(dict(find_communities(as_posts(tweets), seed=0).rows()))
-    assert normalized_mutual_info_score(tweets["community"], found) > 0.8
+    detected = tweets["author"].map(dict(find_communities(as_posts(tweets), seed=0).rows()))
+    assert normalized_mutual_info_score(tweets["community"], detected) > 0.8
 
 
 def test_most_tweets_differ_in_their_words():

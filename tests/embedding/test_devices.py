@@ -6,9 +6,10 @@ import pytest
 import torch
 
 from commtopic import CommtopicError
-from commtopic.embedding import transformer
+from commtopic.embedding import hub
 from commtopic.embedding.devices import resolve_device, warn_of_unusable_gpu
-from commtopic.embedding.encoders import ENGLISH_MODEL, choose_encoder
+from commtopic.embedding.encoders import load_encoder
+from commtopic.embedding.hub import ENGLISH_MODEL
 
 TOO_OLD = RuntimeError("CUDA error: no kernel image is available\nFor debugging consider")
 
@@ -31,7 +32,7 @@ def gpu(monkeypatch):
             self.place = device
             return self
 
-    monkeypatch.setattr(transformer, "_load_on_cpu", lambda *_: Model(2, 2))
+    monkeypatch.setattr(hub, "_load_on_cpu", lambda *_: Model(2, 2))
     monkeypatch.setattr(torch, "ones", ones_on)
     accelerator = torch.accelerator
     monkeypatch.setattr(accelerator, "current_accelerator", lambda **_: torch.device(state.kind))
@@ -59,7 +60,7 @@ def test_a_working_gpu_is_chosen_even_if_we_have_filled_it(gpu):
 def test_an_unusable_gpu_is_named_once_and_the_cpu_is_used(fault, said, gpu, caplog):
     vars(gpu).update(fault)
     assert resolve_device(None) == "cpu"
-    assert choose_encoder(ENGLISH_MODEL, None, ours=True).description.endswith("(int8) on cpu")
+    assert load_encoder(ENGLISH_MODEL, None, is_default=True).description.endswith("(int8) on cpu")
     assert caplog.text.count(said) == 1
 
 
@@ -78,14 +79,14 @@ def test_apples_gpu_is_used_only_when_asked_for(gpu):
     ("name", "precision"), [(ENGLISH_MODEL, torch.float16), ("publisher/t5", torch.float32)]
 )
 def test_only_the_default_models_are_put_in_half_precision(name, precision, gpu):
-    model = transformer.load_model(name, None, ours=False)
+    model = hub.load_model(name, None, is_default=False)
     assert (model.place, model.weight.dtype) == ("cuda", precision)
 
 
 def test_a_model_too_large_for_the_gpu_runs_on_the_cpu_unless_the_gpu_was_asked_for(gpu, caplog):
     gpu.free = 6e8
-    model = transformer.load_model(ENGLISH_MODEL, None, ours=False)
+    model = hub.load_model(ENGLISH_MODEL, None, is_default=False)
     assert (model.place, model.weight.dtype) == ("cpu", torch.float32)
     assert "no room for" in caplog.text
     with pytest.raises(CommtopicError, match="no room for"):
-        transformer.load_model(ENGLISH_MODEL, "cuda", ours=False)
+        hub.load_model(ENGLISH_MODEL, "cuda", is_default=False)

@@ -10,19 +10,21 @@ from threading import Thread
 
 import pytest
 from huggingface_hub import constants
-from sentence_transformers import SentenceTransformer
 
-from commtopic.embedding import transformer
-from commtopic.embedding.encoders import choose_encoder
-from commtopic.embedding.hub import ENGLISH_MODEL, REVISIONS, is_cached
+from commtopic.embedding.encoders import load_encoder
+from commtopic.embedding.hub import ENGLISH_MODEL, REVISIONS, is_cached, load_model
+
+pytestmark = pytest.mark.slow
 
 PINNED = REVISIONS[ENGLISH_MODEL]
 SCRIPT = """
 import polars as pl
-from commtopic.embedding.embed import embeddings_of
-from commtopic.embedding.encoders import ENGLISH_MODEL, choose_encoder
-for name, ours in [(ENGLISH_MODEL, True), ("all-MiniLM-L6-v2", False), ("publisher/model", False)]:
-    embeddings_of(pl.Series(["a post"]), choose_encoder(name, None, ours=ours))
+from commtopic.embedding.embedder import embeddings_of
+from commtopic.embedding.encoders import load_encoder
+from commtopic.embedding.hub import ENGLISH_MODEL
+for name in [ENGLISH_MODEL, "all-MiniLM-L6-v2", "publisher/model"]:
+    is_default = name == ENGLISH_MODEL
+    embeddings_of(pl.Series(["a post"]), load_encoder(name, None, is_default=is_default))
 """
 
 
@@ -47,8 +49,8 @@ def hub():
 @pytest.fixture
 def cached_as(tmp_path):
     """Puts the English model into a new cache, under any name and revision."""
-    choose_encoder(ENGLISH_MODEL, "cpu", ours=False)
-    choose_encoder(ENGLISH_MODEL, "cpu", ours=True)
+    load_encoder(ENGLISH_MODEL, "cpu")
+    load_encoder(ENGLISH_MODEL, "cpu", is_default=True)
     real = Path(constants.HF_HUB_CACHE)
     files = max((real / folder_of(ENGLISH_MODEL)).glob("snapshots/*/modules.json")).parent
     (cache := tmp_path / "hub").mkdir()
@@ -70,7 +72,7 @@ def folder_of(name):
     return f"models--{name.replace('/', '--')}"
 
 
-def test_cached_models_ask_no_host_and_write_only_our_cache(hub, cached_as, tmp_path):
+def test_cached_models_ask_no_host_and_write_only_commtopics_cache(hub, cached_as, tmp_path):
     address, requests = hub
     cached_as(ENGLISH_MODEL, PINNED)
     cached_as("publisher/model", "a" * 40)
@@ -78,17 +80,19 @@ def test_cached_models_ask_no_host_and_write_only_our_cache(hub, cached_as, tmp_
     environment = dict.fromkeys(("HF_ENDPOINT", "http_proxy", "https_proxy"), address) | {
         "HOME": str(home),
         "HF_HUB_CACHE": str(tmp_path / "hub"),
-        "COMMTOPIC_CACHE": str(home / "ours"),
+        "COMMTOPIC_CACHE": str(home / "commtopic"),
         "PYTHONPATH": os.environ.get("PYTHONPATH", ""),
     }
     subprocess.run([sys.executable, "-c", SCRIPT], env=environment, check=True)
     assert requests == []
-    assert [path.name for path in home.iterdir()] == ["ours"]
+    assert [path.name for path in home.iterdir()] == ["commtopic"]
 
 
 @pytest.fixture
 def loads(tmp_path, monkeypatch):
     """Each load's revision, and whether it was local. One that would download is not made."""
+    from sentence_transformers import SentenceTransformer
+
     calls = []
 
     def load(name, **options):
@@ -97,7 +101,7 @@ def loads(tmp_path, monkeypatch):
 
     def start():
         monkeypatch.setenv("SENTENCE_TRANSFORMERS_HOME", str(tmp_path / "hub"))
-        monkeypatch.setattr(transformer, "SentenceTransformer", load)
+        monkeypatch.setattr("sentence_transformers.SentenceTransformer", load)
         return calls
 
     return start
@@ -106,8 +110,8 @@ def loads(tmp_path, monkeypatch):
 def test_the_default_is_the_pinned_revision_and_a_named_model_is_the_cached_one(cached_as, loads):
     cached_as(ENGLISH_MODEL, "a" * 40)
     calls = loads()
-    transformer.load_model(ENGLISH_MODEL, "cpu", ours=True)
-    transformer.load_model(ENGLISH_MODEL, "cpu", ours=False)
+    load_model(ENGLISH_MODEL, "cpu", is_default=True)
+    load_model(ENGLISH_MODEL, "cpu", is_default=False)
     assert calls == [(PINNED, False), (None, True)]
 
 
@@ -115,7 +119,7 @@ def test_the_default_is_the_pinned_revision_and_a_named_model_is_the_cached_one(
 def test_a_download_that_was_cut_short_is_finished(missing, cached_as, loads):
     (cached_as("publisher/model", "a" * 40) / missing).unlink()
     calls = loads()
-    transformer.load_model("publisher/model", "cpu", ours=False)
+    load_model("publisher/model", "cpu", is_default=False)
     assert calls[-1] == (None, False)
 
 

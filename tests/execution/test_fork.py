@@ -1,4 +1,5 @@
 import multiprocessing
+import os
 import subprocess
 import sys
 
@@ -6,6 +7,7 @@ import pytest
 
 from commtopic import CommtopicError, CommunityTopic, PooledLDA, compare, read_posts
 from commtopic.datasets import make_tweets
+from commtopic.execution.fork import override_environment
 
 pytestmark = [
     pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks by default"),
@@ -31,6 +33,15 @@ def in_a_fork(call):
     return answer
 
 
+def test_an_override_of_the_environment_is_undone(monkeypatch):
+    monkeypatch.setenv("WAS_SET", "before")
+    before = dict(os.environ)
+    with override_environment({"WAS_SET": "during", "WAS_UNSET": "during"}):
+        assert os.environ["WAS_SET"] == os.environ["WAS_UNSET"] == "during"
+    assert dict(os.environ) == before
+
+
+@pytest.mark.slow
 def test_what_would_hang_in_a_fork_says_to_use_spawn(fitted_model, synthetic_tweets, tmp_path):
     posts, file = synthetic_tweets[:300], tmp_path / "posts.csv"
     posts.to_csv(file)
@@ -53,9 +64,14 @@ def test_what_would_hang_in_a_fork_says_to_use_spawn(fitted_model, synthetic_twe
     }
     for name, call in calls.items():
         assert 'get_context("spawn")' in in_a_fork(call), name
+
+
+@pytest.mark.slow
+def test_what_needs_no_polars_works_in_a_fork(fitted_model):
     assert in_a_fork(fitted_model.get_topics) == fitted_model.get_topics()
 
 
+@pytest.mark.slow
 def test_a_fork_works_until_polars_has_started():
     script = """
 import multiprocessing

@@ -20,9 +20,11 @@ from typer.testing import CliRunner
 
 from commtopic import CommtopicError, CommunityTopic
 from commtopic.cli import app
-from commtopic.embedding import embed
-from commtopic.execution.connect import open_executor
+from commtopic.embedding import embedder
+from commtopic.execution.executor import open_executor
 from commtopic.execution.ray import _join, on_loopback
+
+pytestmark = pytest.mark.integration
 
 
 class Letters:
@@ -70,7 +72,7 @@ def address():
 def test_two_nodes_give_the_topics_of_one_process_though_a_worker_is_killed(
     address, synthetic_tweets, tmp_path, monkeypatch, caplog
 ):
-    monkeypatch.setattr(embed, "BATCH", 200)
+    monkeypatch.setattr(embedder, "BATCH_SIZE", 200)
     cloudpickle.register_pickle_by_value(sys.modules[__name__])  # Workers cannot import it.
     (tmp_path / "here").mkdir()
     alone = CommunityTopic(embedding_model=Letters(tmp_path / "here")).fit(synthetic_tweets)
@@ -124,12 +126,27 @@ def test_a_batch_that_always_kills_its_worker_is_an_error(with_model, address, t
     assert len(list(tmp_path.iterdir())) == 4
 
 
+@pytest.mark.parametrize("with_model", [True, False])
+def test_many_batches_come_back_in_order_and_can_be_changed_in_place(with_model, address):
+    batches = (np.full(50_000, n) for n in range(20))
+    with open_executor(address) as executor:
+        results = list(executor.map(lambda b: np.add(b, 1, out=b), batches, with_model=with_model))
+    assert [result[0] for result in results] == list(range(1, 21))
+    assert all(result.flags.writeable for result in results)
+
+
 def test_a_cluster_that_we_start_listens_on_loopback_and_does_not_report():
     script = """
-from commtopic.execution.connect import open_executor
+import os, resource
+import commtopic.execution.ray
+from commtopic.execution.executor import open_executor
+resource.setrlimit(resource.RLIMIT_NOFILE, (1024, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+environment = dict(os.environ)
 with open_executor("local"):
     print("started", flush=True)
     input()
+assert resource.getrlimit(resource.RLIMIT_NOFILE)[0] == 1024
+assert dict(os.environ) == environment, os.environ.items() ^ environment.items()
 """
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen([sys.executable, "-c", script], **pipes) as driver:
@@ -139,6 +156,7 @@ with open_executor("local"):
         head = next(process for process in started if process.name() == "gcs_server").environ()
         driver.communicate("\n")
     hosts = {end.ip.removeprefix("::ffff:") for s in sockets for end in (s.laddr, s.raddr) if end}
+    assert driver.returncode == 0
     assert hosts
     assert all(ipaddress.ip_address(host).is_loopback for host in hosts)
     assert head["RAY_USAGE_STATS_ENABLED"] == "0"

@@ -18,9 +18,9 @@ def modularity_gap(posts):
         if author != source:
             weight = graph.get_edge_data(author, source, {"weight": 0})["weight"]
             graph.add_edge(author, source, weight=weight + 1)
-    ours = dict(find_communities(posts, seed=0).rows())
-    theirs = python_louvain.best_partition(graph, random_state=0)
-    return python_louvain.modularity(ours, graph) - python_louvain.modularity(theirs, graph)
+    leiden = dict(find_communities(posts, seed=0).rows())
+    louvain = python_louvain.best_partition(graph, random_state=0)
+    return python_louvain.modularity(leiden, graph) - python_louvain.modularity(louvain, graph)
 
 
 @pytest.fixture(scope="module")
@@ -38,8 +38,10 @@ def test_an_edge_weighs_the_retweets_in_both_directions():
 
 
 def test_communities_are_numbered_from_the_largest_and_a_loner_has_its_own():
-    found = find_communities(retweets([("a", None), ("b", "c"), ("x", "z"), ("y", "z")]), seed=0)
-    assert dict(found.rows()) == {"x": 0, "y": 0, "z": 0, "b": 1, "c": 1, "a": 2}
+    communities = find_communities(
+        retweets([("a", None), ("b", "c"), ("x", "z"), ("y", "z")]), seed=0
+    )
+    assert dict(communities.rows()) == {"x": 0, "y": 0, "z": 0, "b": 1, "c": 1, "a": 2}
 
 
 def test_row_order_does_not_change_the_communities(planted):
@@ -52,5 +54,6 @@ def test_modularity_matches_python_louvain_on_a_planted_graph(planted):
 
 
 @pytest.mark.parametrize("corpus", ["sciconf", "twitterchive", "sports", "stocknet"])
+@pytest.mark.slow
 def test_modularity_matches_python_louvain_on_real_graphs(shared, corpus):
     assert modularity_gap(pl.read_parquet(shared / "corpora" / f"{corpus}.parquet")) >= -0.01

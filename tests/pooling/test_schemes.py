@@ -67,13 +67,17 @@ def test_users_who_retweet_each_other_share_a_pool():
     retweets = [("a", "b"), ("c", "b"), ("x", "y"), ("y", "x"), ("z", None), ("z", "z")]
     rows = [{"author": author, "retweet_of_author": source} for author, source in retweets]
     assert pools(rows, "community") == [[0, 1], [2, 3], [4, 5]]
-    found = find_communities(table(rows), seed=0)
-    assert pools(rows, "community", communities=found) == [[0, 1], [2, 3], [4, 5]]
+    detected = find_communities(table(rows), seed=0)
+    assert pools(rows, "community", communities=detected) == [[0, 1], [2, 3], [4, 5]]
 
 
 def test_the_users_own_partition_replaces_the_graph(caplog):
-    own = {"@A": "left", "b": 7, "c": "left"}
-    assert pools(by("a", "b", "c", "d", "d"), "community", communities=own) == [[0, 2], [1], [3, 4]]
+    given = {"@A": "left", "b": 7, "c": "left"}
+    assert pools(by("a", "b", "c", "d", "d"), "community", communities=given) == [
+        [0, 2],
+        [1],
+        [3, 4],
+    ]
     assert "leaves out 1 authors" in caplog.text
 
 

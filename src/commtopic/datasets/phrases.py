@@ -1,4 +1,4 @@
-"""The phrases that synthetic tweets are made of. Within a field, `|` parts the choices.
+"""The phrases that synthetic tweets are made of. Within a field, `|` separates the choices.
 
 A tweet reads `{when} {deed} {thing} {place}. {remark} {detail}. {reaction} #{hashtag}`, and any
 choice fits any other of the same subject, which gives millions of sentences for each.

@@ -9,6 +9,7 @@ import polars as pl
 from commtopic.arrays import Ints
 from commtopic.datasets.phrases import REACTION, REPLY, SUBJECTS, WHEN, Subject
 from commtopic.errors import CommtopicError
+from commtopic.execution.fork import require_polars_threads
 from commtopic.io.schema import SCHEMA
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ _ON_FAVOURITE_SUBJECT = 0.85
 _WITHIN_COMMUNITY = 0.92
 _TAGGED = 0.4
 _POSTS_PER_USER = 12
-_LENGTH_LIMIT = 140
+_MAX_LENGTH = 140
 _START = np.datetime64("2024-03-04T00:00:00", "us")
 _HOUR = 3600
 _SPAN = 6 * 7 * 24 * _HOUR
@@ -28,9 +29,17 @@ _SPAN = 6 * 7 * 24 * _HOUR
 def make_tweets(n: int = 3000, *, seed: int = 0, n_topics: int = len(SUBJECTS)) -> "pd.DataFrame":
     """`n` synthetic tweets from six weeks, oldest first, in the columns of `read_posts`.
 
-    `label` is a tweet's planted topic, and `community` its author's planted community. There is
-    one community for each topic; its users mostly write on that topic, and mostly retweet and
-    answer each other. A retweet is cut at 140 characters.
+    There is one community for each topic; its users mostly write on that topic, and mostly retweet
+    and answer each other. A retweet is cut at 140 characters.
+
+    Args:
+        n: The number of tweets.
+        seed: The same seed gives the same tweets.
+        n_topics: The number of planted topics, from 1 to 10.
+
+    Returns:
+        A row for each tweet, with two more columns: `label`, its planted topic, and `community`,
+        its author's planted community.
 
     >>> make_tweets(500, n_topics=3)["label"].nunique()
     3
@@ -39,20 +48,21 @@ def make_tweets(n: int = 3000, *, seed: int = 0, n_topics: int = len(SUBJECTS)) 
         raise CommtopicError(f"n is {n!r}; ask for a whole number of tweets, 1 or more")
     if n_topics not in range(1, len(SUBJECTS) + 1):
         raise CommtopicError(f"n_topics is {n_topics!r}; use 1 to {len(SUBJECTS)}")
-    writer = _Writer(np.random.default_rng(seed), n, n_topics)
+    require_polars_threads()
+    generator = _Generator(np.random.default_rng(seed), n, n_topics)
     n_retweets, n_replies = int(n * _RETWEETS), int(n * _REPLIES)
 
-    originals = writer.originals(n - n_retweets - n_replies)
-    replies = writer.replies(originals, n_replies - n_replies // 3)
-    answers = writer.replies(replies, n_replies // 3)
-    retweets = writer.retweets(originals, n_retweets)
+    originals = generator.originals(n - n_retweets - n_replies)
+    replies = generator.replies(originals, n_replies - n_replies // 3)
+    answers = generator.replies(replies, n_replies // 3)
+    retweets = generator.retweets(originals, n_retweets)
 
     posts = pl.concat([originals, replies, answers, retweets], how="diagonal")
     return _in_standard_columns(posts.sort("second", "number")).to_pandas()
 
 
-class _Writer:
-    """Writes posts by the thousand. Users, topics and posts are still plain numbers here."""
+class _Generator:
+    """Draws posts in bulk. Topics, post ids and times are still plain numbers here."""
 
     def __init__(self, rng: np.random.Generator, n_posts: int, n_topics: int) -> None:
         self.rng = rng
@@ -85,16 +95,16 @@ class _Writer:
     def retweets(self, earlier: pl.DataFrame, n: int) -> pl.DataFrame:
         parents, posts = self._reactions(earlier, n)
         whole = pl.format("RT @{}: {}", parents["author"], parents["text"])
-        cut = whole.str.head(_LENGTH_LIMIT - 1) + "…"
+        cut = whole.str.head(_MAX_LENGTH - 1) + "…"
         return posts.with_columns(
-            text=pl.when(whole.str.len_chars() > _LENGTH_LIMIT).then(cut).otherwise(whole),
+            text=pl.when(whole.str.len_chars() > _MAX_LENGTH).then(cut).otherwise(whole),
             retweet_of_id=parents["number"],
             retweet_of_author=parents["author"],
         )
 
     def _reactions(self, earlier: pl.DataFrame, n: int) -> tuple[pl.DataFrame, pl.DataFrame]:
         """The posts that are reacted to, and the reactions, as yet without a text."""
-        parents = earlier[self._favouring_the_first(len(earlier), n)]
+        parents = earlier[self._long_tailed(len(earlier), n)]
         communities = self._mostly(parents["community"].to_numpy(), _WITHIN_COMMUNITY)
         delays = 1 + self.rng.exponential(3 * _HOUR, n).astype(np.int64)
         seconds = parents["second"].to_numpy() + delays
@@ -102,7 +112,7 @@ class _Writer:
 
     def _posts(self, communities: Ints, topics: Ints, seconds: Ints) -> pl.DataFrame:
         n = len(topics)
-        users = self._favouring_the_first(self.community_size, n) * self.n_topics + communities
+        users = self._long_tailed(self.community_size, n) * self.n_topics + communities
         self.n_written += n
         return pl.DataFrame(
             {
@@ -128,15 +138,17 @@ class _Writer:
         return pl.Series(choices.ravel()).gather(picked)
 
     def _mostly(self, usual: Ints, share: float) -> Ints:
+        """Keep this share of the values, and draw the others at random."""
         others = self.rng.integers(self.n_topics, size=len(usual))
         return np.where(self.rng.random(len(usual)) < share, usual, others)
 
-    def _favouring_the_first(self, n_choices: int, n: int) -> Ints:
+    def _long_tailed(self, n_choices: int, n: int) -> Ints:
         """Draws with a long tail: a few users write much, and a few posts travel far."""
         return (n_choices * self.rng.random(n) ** 2).astype(np.int64)
 
 
 def _fields() -> list[list[str]]:
+    """For each field of `Subject`, its choices in each subject."""
     return [[getattr(subject, name) for subject in SUBJECTS.values()] for name in Subject._fields]
 
 

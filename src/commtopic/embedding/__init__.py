@@ -1,1 +1,1 @@
-"""Sentence encoders and their cache."""
+"""Sentence encoders, their cache, and estimated embeddings."""

@@ -1,4 +1,4 @@
-"""Embeddings kept between runs, in one SQLite file that only its owner can read."""
+"""Embeddings kept on disk between runs, in files that only their owner can read."""
 
 import os
 import sqlite3
@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar
+from dataclasses import dataclass
 from hashlib import blake2b
 from pathlib import Path
 from uuid import uuid4
@@ -13,80 +14,129 @@ from uuid import uuid4
 import numpy as np
 
 from commtopic.arrays import Floats
-from commtopic.embedding.encoders import Encoder
 from commtopic.errors import CommtopicError
 from commtopic.paths import cache_folder, made_cache_folder
 
-_SECONDS_KEPT = 7 * 86_400
-_in_use: ContextVar[list[Path]] = ContextVar("checkpoints")
-
-
-@contextmanager
-def resumable() -> Iterator[None]:
-    """Keep checkpoints until the outermost such block ends well; then delete them."""
-    if _in_use.get(None) is not None:
-        yield
-        return
-    used: list[Path] = []
-    token = _in_use.set(used)
-    try:
-        yield
-    finally:
-        _in_use.reset(token)
-    for path in [*used, *_abandoned()]:
-        path.unlink(missing_ok=True)
-
-
-def checkpoint_files() -> list[Path]:
-    return list(cache_folder().glob("checkpoint-*.npy"))
-
-
-def read_checkpoint(encoder_key: str, texts: Sequence[str]) -> dict[str, Floats]:
-    """The vectors of just this batch of texts, if an earlier run finished it."""
-    path = _file(encoder_key, texts)
-    _in_use.get().append(path)
-    try:
-        return dict(zip(texts, np.load(path), strict=True))
-    except (OSError, EOFError, ValueError):  # Never made, or cut by a power failure.
-        return {}
-
-
-def write_checkpoint(encoder_key: str, vectors: dict[str, Floats]) -> None:
-    path = _file(encoder_key, list(vectors))
-    # Renamed when whole, since another run may be reading or writing the same batch.
-    unfinished = path.with_stem(f"{path.stem}-{uuid4().hex}")
-    try:
-        made_cache_folder()
-        unfinished.touch(mode=0o600)
-        np.save(unfinished, np.stack(list(vectors.values())))
-        unfinished.replace(path)
-    except OSError as error:
-        with suppress(OSError):
-            unfinished.unlink()
-        raise CommtopicError(
-            f"cannot keep embeddings in {path.parent} ({error}); make room and run again, "
-            "or set COMMTOPIC_CACHE to a folder on another disk"
-        ) from error
-
-
-def _file(encoder_key: str, texts: Sequence[str]) -> Path:
-    digest = blake2b(repr([encoder_key, *texts]).encode(), digest_size=16)
-    return cache_folder() / f"checkpoint-{digest.hexdigest()}.npy"
-
-
-def _abandoned() -> Iterator[Path]:
-    for path in checkpoint_files():
-        with suppress(FileNotFoundError):  # Another run has just ended.
-            if path.stat().st_mtime < time.time() - _SECONDS_KEPT:
-                yield path
-
-
+MAX_CACHED_TEXTS = 250_000
 _DEFAULT_LIMIT_MB = "2000"
+_CHECKPOINT_DAYS = 7
+_SECONDS_PER_DAY = 86_400
 _SCHEMA = """
     PRAGMA auto_vacuum = FULL;
     CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB, day INTEGER);
     CREATE INDEX IF NOT EXISTS by_day ON vectors (day);
 """
+_BYTES_USED = """SELECT (page_count - freelist_count) * page_size
+    FROM pragma_page_count, pragma_freelist_count, pragma_page_size"""
+_EVICT = "DELETE FROM vectors WHERE rowid IN (SELECT rowid FROM vectors ORDER BY day LIMIT 64)"
+
+_run_checkpoints: ContextVar[list[Path]] = ContextVar("checkpoints")
+
+
+@dataclass(frozen=True)
+class EmbeddingStore:
+    """Where one encoder's vectors are kept. This base class keeps nothing."""
+
+    encoder_key: str | None
+
+    def read(self, texts: Sequence[str]) -> dict[str, Floats]:
+        """The vectors that were kept of this batch of texts."""
+        return {}
+
+    def write(self, vectors: dict[str, Floats]) -> None:
+        """Keep the vectors that `read` lacked for a batch."""
+
+
+def open_store(encoder_key: str | None, n_texts: int) -> EmbeddingStore:
+    """The store for a run that embeds so many texts."""
+    if not cache_limit() or not encoder_key:
+        return EmbeddingStore(None)
+    # A larger run would be slow to write row by row, and would evict its own rows.
+    return _Cache(encoder_key) if n_texts <= MAX_CACHED_TEXTS else _Checkpoints(encoder_key)
+
+
+class _Cache(EmbeddingStore):
+    """An SQLite row for each text. When it is full, the least recently used are dropped."""
+
+    def read(self, texts: Sequence[str]) -> dict[str, Floats]:
+        vectors, today = {}, _today()
+        with _database() as database:
+            for text in texts:
+                key = self._key(text)
+                rows = database.execute("SELECT vector, day FROM vectors WHERE key = ?", [key])
+                for vector, day in rows.fetchall():
+                    vectors[text] = np.frombuffer(vector, dtype="<f2")
+                    if day != today:
+                        database.execute("UPDATE vectors SET day = ? WHERE key = ?", [today, key])
+        return vectors
+
+    def write(self, vectors: dict[str, Floats]) -> None:
+        rows = [(self._key(t), v.astype("<f2").tobytes(), _today()) for t, v in vectors.items()]
+        with _database() as database:
+            database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
+            while database.execute(_BYTES_USED).fetchone()[0] > cache_limit():
+                database.execute(_EVICT)
+
+    def _key(self, text: str) -> bytes:
+        return blake2b(f"{self.encoder_key}\n{text}".encode(), digest_size=16).digest()
+
+
+class _Checkpoints(EmbeddingStore):
+    """A file for each batch, outside the cache's limit, until the `resumable` block succeeds."""
+
+    def read(self, texts: Sequence[str]) -> dict[str, Floats]:
+        path = self._path(texts)
+        _run_checkpoints.get().append(path)
+        try:
+            return dict(zip(texts, np.load(path), strict=True))
+        except (OSError, EOFError, ValueError):  # Never written, or cut short by a power failure.
+            return {}
+
+    def write(self, vectors: dict[str, Floats]) -> None:
+        path = self._path(list(vectors))
+        # Renamed when whole, since another run may be reading or writing the same batch.
+        unfinished = path.with_stem(f"{path.stem}-{uuid4().hex}")
+        try:
+            made_cache_folder()
+            unfinished.touch(mode=0o600)
+            np.save(unfinished, np.stack(list(vectors.values())))
+            unfinished.replace(path)
+        except OSError as error:
+            with suppress(OSError):
+                unfinished.unlink()
+            raise CommtopicError(
+                f"cannot keep embeddings in {path.parent} ({error}); make room and run again, "
+                "or set COMMTOPIC_CACHE to a folder on another disk"
+            ) from error
+
+    def _path(self, texts: Sequence[str]) -> Path:
+        digest = blake2b(repr([self.encoder_key, *texts]).encode(), digest_size=16)
+        return cache_folder() / f"checkpoint-{digest.hexdigest()}.npy"
+
+
+@contextmanager
+def resumable() -> Iterator[None]:
+    """When the outermost such block succeeds, delete its checkpoints and any expired ones."""
+    if _run_checkpoints.get(None) is not None:
+        yield
+        return
+    used: list[Path] = []
+    token = _run_checkpoints.set(used)
+    try:
+        yield
+    finally:
+        _run_checkpoints.reset(token)
+    expiry = time.time() - _CHECKPOINT_DAYS * _SECONDS_PER_DAY
+    for path in used:
+        path.unlink(missing_ok=True)
+    for path in checkpoint_files():
+        with suppress(FileNotFoundError):  # Another run has just ended.
+            if path.stat().st_mtime < expiry:
+                path.unlink()
+
+
+def checkpoint_files() -> list[Path]:
+    return list(cache_folder().glob("checkpoint-*.npy"))
 
 
 def cache_file() -> Path:
@@ -112,43 +162,6 @@ def clear_cache() -> None:
         path.unlink(missing_ok=True)
 
 
-def read_cached(encoder_key: str, texts: Sequence[str]) -> dict[str, Floats]:
-    """The vectors that are cached for these texts."""
-    found = {}
-    with _database() as database:
-        today = _today()
-        for text in texts:
-            key = _key(encoder_key, text)
-            row = database.execute("SELECT vector, day FROM vectors WHERE key = ?", [key])
-            for vector, day in row.fetchall():
-                found[text] = np.frombuffer(vector, dtype="<f2")
-                if day != today:
-                    database.execute("UPDATE vectors SET day = ? WHERE key = ?", [today, key])
-    return found
-
-
-def write_cached(encoder_key: str, vectors: dict[str, Floats]) -> None:
-    """Keep these texts' vectors, dropping the longest unused where the cache is full."""
-    rows = [
-        (_key(encoder_key, text), vector.astype("<f2").tobytes(), _today())
-        for text, vector in vectors.items()
-    ]
-    with _database() as database:
-        database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
-        in_use = """SELECT (page_count - freelist_count) * page_size
-            FROM pragma_page_count, pragma_freelist_count, pragma_page_size"""
-        evict = (
-            "DELETE FROM vectors WHERE rowid IN (SELECT rowid FROM vectors ORDER BY day LIMIT 64)"
-        )
-        while database.execute(in_use).fetchone()[0] > cache_limit():
-            database.execute(evict)
-
-
-def cache_key_of(encoder: Encoder) -> str | None:
-    """What the encoder's vectors are kept under; None if they are not kept."""
-    return encoder.cache_key if cache_limit() else None
-
-
 def _files() -> list[Path]:
     return [cache_file(), Path(f"{cache_file()}-journal"), *checkpoint_files()]
 
@@ -170,9 +183,14 @@ def _database() -> Iterator[sqlite3.Connection]:
         ) from error
 
 
-def _key(encoder_key: str, text: str) -> bytes:
-    return blake2b(f"{encoder_key}\n{text}".encode(), digest_size=16).digest()
-
-
 def _today() -> int:
-    return int(time.time() // 86_400)
+    return int(time.time() // _SECONDS_PER_DAY)
+
+
+# Old names, until their callers have moved.
+def cache_key_of(encoder: object) -> str | None:
+    return getattr(encoder, "cache_key", None) if cache_limit() else None
+
+
+def read_cached(encoder_key: str, texts: Sequence[str]) -> dict[str, Floats]:
+    return _Cache(encoder_key).read(texts)

@@ -1,19 +1,23 @@
-"""Choosing the torch device."""
+"""Choosing the torch device, and a batch size that fits in its memory."""
 
 import sys
+from collections.abc import Callable
 from ctypes.util import find_library
 from functools import cache
 from pathlib import Path
+from typing import TypeVar
 
 from commtopic.errors import CommtopicError
 from commtopic.progress import log
 
+Result = TypeVar("Result")
+
 MIN_GPU_BYTES = 500_000_000
-_DRIVERS = ("nvidiactl", "kfd", "dxg")  # NVIDIA's, AMD's, and that of Linux under Windows.
+_DRIVER_FILES = ("nvidiactl", "kfd", "dxg")  # NVIDIA's, AMD's, and that of Linux under Windows.
 
 
 def resolve_device(device: str | None) -> str:
-    """The device asked for, which must work; or else a CUDA GPU that works; or else the CPU."""
+    """Check the device that was asked for. With None, choose a working CUDA GPU or the CPU."""
     if device == "cpu" or (device is None and not _may_have_cuda()):
         return "cpu"
     import torch
@@ -22,8 +26,8 @@ def resolve_device(device: str | None) -> str:
     if device is None:
         if gpu is None or gpu.type != "cuda":
             return "cpu"
-        if fault := _kernel_fault("cuda") or _memory_fault():
-            warn_of_unusable_gpu(fault)
+        if reason := _kernel_error("cuda") or _memory_error():
+            warn_of_unusable_gpu(reason)
             return "cpu"
         return "cuda"
     device = str(device)
@@ -33,14 +37,27 @@ def resolve_device(device: str | None) -> str:
             f"device {device!r} is not available to PyTorch here; "
             f"use {' or '.join(map(repr, ['cpu', *gpus]))}, or leave it unset"
         )
-    if fault := _kernel_fault(device):
-        raise CommtopicError(f"PyTorch cannot use device {device!r} ({fault}); use device='cpu'")
+    if reason := _kernel_error(device):
+        raise CommtopicError(f"PyTorch cannot use device {device!r} ({reason}); use device='cpu'")
     return device
 
 
-@cache  # Every stage and every `transform` asks for its device.
-def warn_of_unusable_gpu(fault: str) -> None:
-    log.warning(f"Using the CPU, as the GPU cannot be used ({fault})")
+def in_batches_that_fit(work: Callable[[int], Result], size: int) -> Result:
+    """Call `work(size)`, halving the batch size each time that the GPU runs out of memory."""
+    import torch
+
+    while size:
+        try:
+            return work(size)
+        except torch.OutOfMemoryError:
+            size //= 2
+            log.info("The GPU's memory is full; trying batches of half the size")
+    raise CommtopicError("the GPU has no room for even one text; free it, or use device='cpu'")
+
+
+@cache  # Warn once, though every stage and every `transform` asks for its device.
+def warn_of_unusable_gpu(reason: str) -> None:
+    log.warning(f"Using the CPU, as the GPU cannot be used ({reason})")
 
 
 def _may_have_cuda() -> bool:
@@ -49,11 +66,11 @@ def _may_have_cuda() -> bool:
         return True
     if sys.platform == "win32":
         return find_library("nvcuda") is not None
-    return any(Path("/dev", driver).exists() for driver in _DRIVERS)
+    return any(Path("/dev", driver).exists() for driver in _DRIVER_FILES)
 
 
-def _kernel_fault(device: str) -> str | None:
-    """A GPU that is too old for this build of torch, or taken, fails only at its first work."""
+def _kernel_error(device: str) -> str | None:
+    """Try a small product: a GPU that is busy, or too old for torch, fails only when used."""
     import torch
 
     try:
@@ -64,10 +81,10 @@ def _kernel_fault(device: str) -> str | None:
     return None
 
 
-def _memory_fault() -> str | None:
+def _memory_error() -> str | None:
     import torch
 
-    # What this process holds counts as room, or loading the encoder could change the answer.
+    # Memory held by this process counts as free, or loading the encoder could change the answer.
     if torch.cuda.mem_get_info()[0] + torch.cuda.memory_reserved() < MIN_GPU_BYTES:
         return f"it has less than {MIN_GPU_BYTES // 1_000_000} MB free"
     return None

@@ -1,11 +1,17 @@
-"""Models from the Hugging Face Hub, which is asked only for what is not in its local cache."""
+"""Loading models. The Hugging Face Hub is asked only for what is not in its local cache."""
 
 import os
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
+from functools import partial
 from pathlib import Path
-from unittest.mock import patch
+from typing import TYPE_CHECKING
 
+from commtopic.embedding.devices import resolve_device, warn_of_unusable_gpu
 from commtopic.errors import CommtopicError
+from commtopic.execution.fork import override_attribute
+
+if TYPE_CHECKING:
+    from sentence_transformers import SentenceTransformer
 
 ENGLISH_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -19,7 +25,7 @@ REVISIONS = {
 
 
 def repository_of(name: str) -> str:
-    """sentence-transformers takes a name with no publisher for one of its own."""
+    """The full name on the Hub. With no publisher, it is one of sentence-transformers' models."""
     return name if "/" in name else f"sentence-transformers/{name}"
 
 
@@ -29,13 +35,15 @@ def is_our_model(model: object) -> bool:
 
 
 def no_telemetry() -> AbstractContextManager[object]:
-    """The client's telemetry makes a request even for a local file. It reads its variable only
-    on import, which the user may have done already."""
-    return patch("huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY", True)
+    """Turn off the Hub client's telemetry, which makes a request even for a local file."""
+    from huggingface_hub import constants
+
+    # The environment variable is read only on import, which the user may have done already.
+    return override_attribute(constants, "HF_HUB_DISABLE_TELEMETRY", True)
 
 
 def quantized_file(file: str) -> Path:
-    """A file of the int8 model."""
+    """The local path of one of the int8 model's files, downloaded if need be."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     revision = REVISIONS[QUANTIZED_MODEL]
@@ -68,3 +76,63 @@ def is_cached(name: str, revision: str | None) -> bool:
         if isinstance(modules, str) or (modules is not None and tokenizer is not None):
             return True
     return False
+
+
+def load_model(name: str, device: str | None, *, is_default: bool) -> "SentenceTransformer":
+    """Load a model by its name or folder. With no `device`, on a GPU that has room for it.
+
+    `is_default` says that the user did not name the model, so it must be the pinned revision.
+    """
+    import torch
+
+    model, chosen = _load_on_cpu(name, is_default), resolve_device(device)
+    if chosen == "cpu":
+        return model
+    try:
+        # Other models may overflow in half precision, on some texts only, so no trial can tell.
+        return (model.half() if _is_pinned(name) else model).to(chosen)
+    except torch.OutOfMemoryError as error:
+        if device is not None:
+            raise CommtopicError(
+                f"{chosen} has no room for {name}; free it, or use device='cpu'"
+            ) from error
+    warn_of_unusable_gpu(f"it has no room for {name}")
+    del model  # Part of it is on the GPU, and it may have been rounded.
+    return _load_on_cpu(name, is_default)
+
+
+def _is_pinned(name: str) -> bool:
+    return is_our_model(name) and not Path(name).exists()
+
+
+def _load_on_cpu(name: str, is_default: bool) -> "SentenceTransformer":
+    from transformers.utils import logging as transformers_log
+
+    had_bars = transformers_log.is_progress_bar_enabled()
+    transformers_log.disable_progress_bar()
+    try:
+        with no_telemetry():
+            return _load_local_first(name, is_default)
+    except (OSError, ValueError) as error:
+        raise CommtopicError(
+            f"could not load the embedding model {name!r}; check its spelling and your "
+            f"connection to huggingface.co ({str(error).splitlines()[0]})"
+        ) from error
+    finally:
+        if had_bars:
+            transformers_log.enable_progress_bar()
+
+
+def _load_local_first(name: str, is_default: bool) -> "SentenceTransformer":
+    from sentence_transformers import SentenceTransformer
+
+    load = partial(SentenceTransformer, name, device="cpu")
+    if Path(name).exists():
+        return load(local_files_only=True)
+    pinned = REVISIONS[repository_of(name)] if _is_pinned(name) else None
+    # A user who names a model gets their cached copy, of whatever revision.
+    for revision in dict.fromkeys([pinned] if is_default else [None, pinned]):
+        if is_cached(name, revision):
+            with suppress(OSError, TypeError, ValueError):  # Its download was cut short.
+                return load(revision=revision, local_files_only=True)
+    return load(revision=pinned, local_files_only=False)

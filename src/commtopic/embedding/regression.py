@@ -1,13 +1,50 @@
-"""Predicting a text's vector from its words alone."""
+"""Estimating a text's embedding from its words, by ridge regression."""
+
+from collections.abc import Callable
 
 import numpy as np
+import polars as pl
 from scipy import sparse
 
-from commtopic.arrays import Floats, Ints, slices
+from commtopic.arrays import Bools, Floats, Ints, numbered, slices
+from commtopic.progress import log
 
 _RIDGE = 0.3
 _STEPS = 8
-_COLUMNS_AT_ONCE = 32
+_COLUMNS_PER_BLOCK = 32
+_MIN_KNOWN_SHARE = 0.5
+_BATCH_SIZE = 100_000
+
+
+def estimate_embeddings(
+    texts: pl.Series, counts: sparse.csr_array, sample: Ints, embed: Callable[[pl.Series], Floats]
+) -> Callable[[Ints], Floats]:
+    """Embed the sample and any text of mostly unknown words, and estimate the other texts.
+
+    That is some hundred times quicker, and enough to assign them: topics come from the sample.
+    Returns a function from row numbers to vectors.
+    """
+    known = shared_words(counts[sample])
+    batches = slices(len(texts), _BATCH_SIZE)
+    is_exact = np.concatenate([_is_mostly_unknown(counts[batch], known) for batch in batches])
+    is_exact[sample] = True
+    log.info(f"The embeddings of {np.sum(~is_exact):,} texts are estimated from their words")
+    exact, position = embed(texts.filter(is_exact)), numbered(is_exact)
+    examples = exact[position[sample]].astype(np.float32)
+    mean = examples.mean(axis=0)
+    coefficients = word_effects(counts[sample][:, known], examples - mean)
+
+    def embeddings(rows: Ints) -> Floats:
+        vectors = word_features(counts[rows][:, known]) @ coefficients + mean
+        vectors[is_exact[rows]] = exact[position[rows[is_exact[rows]]]]
+        return vectors
+
+    return embeddings
+
+
+def _is_mostly_unknown(counts: sparse.csr_array, known: Ints) -> Bools:
+    n_words, n_known = np.diff(counts.indptr), np.diff(counts[:, known].indptr)
+    return n_known < np.maximum(_MIN_KNOWN_SHARE * n_words, 1)
 
 
 def shared_words(counts: sparse.csr_array) -> Ints:
@@ -23,9 +60,9 @@ def word_features(counts: sparse.csr_array) -> sparse.csr_array:
 
 
 def word_effects(counts: sparse.csr_array, targets: Floats) -> Floats:
-    """A vector for each word, such that `word_features(counts) @ effects` is near the targets."""
+    """Words × dimensions: the ridge coefficients of the targets on `word_features(counts)`."""
     features = word_features(counts)
-    blocks = slices(targets.shape[1], _COLUMNS_AT_ONCE)
+    blocks = slices(targets.shape[1], _COLUMNS_PER_BLOCK)
     return np.hstack([_ridge(features, targets[:, block]) for block in blocks])
 
 
@@ -33,19 +70,19 @@ def _ridge(features: sparse.csr_array, targets: Floats) -> Floats:
     """Preconditioned conjugate gradients. SciPy's would go over the features once a column."""
     diagonal = (features.power(2).sum(axis=0) + _RIDGE).astype(np.float32)[:, None]
     residual = features.T @ targets
-    effects, direction = np.zeros_like(residual), residual / diagonal
+    coefficients, direction = np.zeros_like(residual), residual / diagonal
     error = _column_dots(residual, direction)
     for _ in range(_STEPS):
         change = features.T @ (features @ direction) + _RIDGE * direction
         step = error / _column_dots(direction, change)
-        effects += step * direction
+        coefficients += step * direction
         residual -= step * change
         scaled = residual / diagonal
         earlier, error = error, _column_dots(residual, scaled)
         direction = scaled + error / earlier * direction
-    return effects
+    return coefficients
 
 
 def _column_dots(one: Floats, other: Floats) -> Floats:
-    """Never quite zero, so that a column that is already solved can be divided by."""
+    """The dot product of each column, kept above zero so that it is safe to divide by."""
     return np.einsum("ij,ij->j", one, other) + np.float32(1e-20)

@@ -1,78 +1,90 @@
-"""Batches on a Ray cluster, which is joined, or started so that it talks to nothing outside."""
+"""Running batches on a Ray cluster: an existing one, or a new one that listens on loopback."""
 
 import logging
 import os
-import pickle
 import socket
+import sys
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
-from functools import cached_property
+from contextlib import ExitStack, chdir, contextmanager, nullcontext
+from copy import deepcopy
+from functools import partial
 from logging.handlers import BufferingHandler
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 from urllib.parse import urlsplit
-from uuid import uuid4
 
 import polars as pl
-import pyarrow as pa
 import ray
 from pyarrow.parquet import read_metadata
-from ray import cloudpickle
-from ray.exceptions import NodeDiedError, OutOfMemoryError, WorkerCrashedError
-from ray.experimental.internal_kv import _internal_kv_del, _internal_kv_put
+from ray import exceptions
+from ray._private import ray_constants
 
 from commtopic.arrays import slices
 from commtopic.errors import CommtopicError
-from commtopic.execution.executor import Executor
+from commtopic.execution.fork import override_attribute, override_environment
 from commtopic.progress import log
 
-_SECONDS_TO_ANSWER = 10
-_SILENT = {
+MAX_ATTEMPTS = 4
+_CONNECT_TIMEOUT_SECONDS = 10
+_PENDING_BATCHES_PER_CORE = 4
+_ROWS_PER_WRITE = 500_000
+_WORKER_LOST = (
+    exceptions.LocalRayletDiedError,
+    exceptions.NodeDiedError,
+    exceptions.ObjectLostError,
+    exceptions.OutOfMemoryError,
+    exceptions.RayActorError,
+    exceptions.WorkerCrashedError,
+)
+_PRIVATE_CLUSTER = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # On any system, this is what binds it to loopback.
 }
 # Even with reporting off, Ray asks the cloud providers' metadata addresses where it is running.
 # With a proxy that names no host, those requests fail before they open a socket.
 _NO_PLAIN_HTTP = {"http_proxy": "http://", "no_proxy": "localhost,127.0.0.1"}
+# Ray gives a worker one core, but the encoder would start a thread for each of the machine's.
+_ONE_CORE = {"num_cpus": 1, "runtime_env": {"env_vars": {"LOKY_MAX_CPU_COUNT": "1"}}}
 
 
 @contextmanager
 def connected(address: str) -> Iterator[None]:
-    """Join the cluster, or start a "local" one. A connection of the user's own is left open."""
+    """Join the cluster, or start a "local" one. A connection that the user made is left open."""
     with ExitStack() as stack:
         if not ray.is_initialized():
+            if sys.platform != "win32":
+                import resource
+
+                # `ray.init` raises the limit on open files.
+                limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+                stack.callback(resource.setrlimit, resource.RLIMIT_NOFILE, limits)
             stack.callback(ray.shutdown)
             _start() if address == "local" else _join(address)
-        settings = ray.data.DataContext.get_current().copy()
-        settings.execution_options.preserve_order = True
-        settings.enable_progress_bars = settings.print_on_execution_start = False
-        stack.enter_context(ray.data.DataContext.current(settings))
-        stack.enter_context(patch.object(logging.getLogger("ray.data"), "handlers", []))
         yield
 
 
 @contextmanager
 def on_loopback() -> Iterator[None]:
-    """The nodes that are started within the block listen on loopback, and report to nobody."""
+    """Nodes that are started within the block listen on loopback, and report to nobody."""
     with (
-        patch.dict(os.environ, _SILENT | _NO_PLAIN_HTTP),
-        # Ray read this one from the environment when it was imported.
-        patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
+        override_environment(_PRIVATE_CLUSTER | _NO_PLAIN_HTTP),
+        # Ray read this from the environment when it was imported, and has no public setting for it.
+        override_attribute(ray_constants, "ENABLE_RAY_CLUSTER", False),
     ):
         yield
 
 
 def _start() -> None:
-    # The workers may have a model to download, so they get the user's own proxy back.
-    usual = {
+    # The workers may have a model to download, so they get the user's proxy back.
+    proxy = {
         name: os.environ.get(name, os.environ.get(name.upper(), "")) for name in _NO_PLAIN_HTTP
     }
     with on_loopback():
         ray.init(
             "local",
             include_dashboard=False,
-            runtime_env={"env_vars": usual},
+            runtime_env={"env_vars": proxy},
             logging_level=logging.ERROR,
             log_to_driver=False,
         )
@@ -82,7 +94,7 @@ def _join(address: str) -> None:
     try:
         if (head := urlsplit(address if "//" in address else f"//{address}")).port:
             # Ray itself would go on trying for many minutes.
-            socket.create_connection((head.hostname, head.port), _SECONDS_TO_ANSWER).close()
+            socket.create_connection((head.hostname, head.port), _CONNECT_TIMEOUT_SECONDS).close()
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     except (OSError, ValueError) as error:
         raise CommtopicError(
@@ -90,64 +102,132 @@ def _join(address: str) -> None:
         ) from error
 
 
-MAX_ATTEMPTS = 4
-_ROWS_IN_A_PART = 500_000
-# Ray gives a worker one core, but the encoder's threads would count all of the machine's.
-_ONE_THREAD = {"env_vars": {"LOKY_MAX_CPU_COUNT": "1"}}
-
-
-class RayExecutor(Executor):
-    is_remote = True
-
-    def map(
-        self, work: Callable[[Any], Any], batches: Iterable[Any], *, with_model: bool = False
-    ) -> Iterator[Any]:
-        return map_on_ray(work, batches, with_model)
-
-
-def map_on_ray(
+def map_batches(
     work: Callable[[Any], Any], batches: Iterable[Any], with_model: bool
 ) -> Iterator[Any]:
-    """Each batch's result in order, with what it logged or the error that it raised."""
-    prefix = f"commtopic/{uuid4().hex}/"
-    dataset = _dataset(
-        pa.table({"key": [f"{prefix}{number}"], "batch": _boxed(batch)})
-        for number, batch in enumerate(batches)
-    )
+    """Each batch's result in order: from Ray tasks, or `with_model` from a pool of actors."""
     job = ray.put((work, Path.cwd()))
-    options: dict[str, Any] = {"batch_format": "pyarrow", "batch_size": None}
-    if with_model:
-        resources = ray.cluster_resources()
-        gpus = int(resources.get("GPU", 0))
-        workers = ray.data.ActorPoolStrategy(
-            min_size=1, max_size=gpus or int(resources.get("CPU", 1))
-        )
-        options |= {"num_gpus": 1} if gpus else {"num_cpus": 1, "runtime_env": _ONE_THREAD}
-        results = dataset.map_batches(
-            _Worker, fn_constructor_args=[job], compute=workers, **options
-        )
-    else:
-        results = dataset.map_batches(lambda block: _Worker(job)(block), **options)
-    for row in results.iter_rows():
-        result, messages = pickle.loads(row["result"])
-        for level, message in messages:
-            log.log(level, "%s", message)
-        if isinstance(result, CommtopicError):
-            raise result
-        yield result
-    _internal_kv_del(prefix, del_by_prefix=True)
+    max_pending = _PENDING_BATCHES_PER_CORE * ray.cluster_resources().get("CPU", 1)
+    pending: deque[tuple[Any, Any]] = deque()
+    with _actor_pool(job) if with_model else nullcontext(partial(_task.remote, job)) as submit:
+        for batch in map(ray.put, batches):
+            pending.append((submit(batch), batch))
+            if len(pending) > max_pending:
+                yield _wait_for(*pending.popleft(), submit)
+        while pending:
+            yield _wait_for(*pending.popleft(), submit)
+
+
+def _wait_for(call: Any, batch: Any, submit: Callable[[Any], Any]) -> Any:
+    """Return a batch's result or raise its error, after repeating what the worker logged.
+
+    The batch is retried here because Ray's `max_retries` would not tell the user of a lost worker.
+    """
+    for attempt in range(MAX_ATTEMPTS):
+        try:
+            result, messages = ray.get(submit(batch) if attempt else call)
+            break
+        except _WORKER_LOST as error:
+            if attempt == MAX_ATTEMPTS - 1:
+                raise _workers_lost() from error
+    if attempt:
+        log.warning("Ray lost a worker, and ran its batch again")
+    for level, message in messages:
+        log.log(level, "%s", message)
+    if isinstance(result, CommtopicError):
+        raise result
+    return deepcopy(result)  # Its arrays are read-only views of Ray's object store.
+
+
+def _run_batch(job: tuple[Callable[[Any], Any], Path], batch: Any) -> tuple[Any, list[Any]]:
+    """On a worker: the result or the `CommtopicError`, and each log message with its level."""
+    work, folder = job
+    records = BufferingHandler(capacity=1_000_000)
+    log.setLevel(logging.INFO)
+    log.addHandler(records)
+    try:
+        # Where the machines share the folder, a relative path means the same on each.
+        with chdir(folder) if folder.is_dir() else nullcontext():
+            result = work(deepcopy(batch))  # As above, so that its arrays are writable.
+    except CommtopicError as error:
+        result = error
+    finally:
+        log.removeHandler(records)
+    return result, [(record.levelno, record.getMessage()) for record in records.buffer]
+
+
+_task = ray.remote(max_retries=0)(_run_batch)
+
+
+class _Actor:
+    """Unpacks the job once, so that its model stays loaded between batches."""
+
+    _job: Any = None
+
+    def run(self, jobs: list[Any], batch: Any) -> tuple[Any, list[Any]]:
+        # In a list, or Ray would unpack the job again for each call.
+        self._job = self._job or ray.get(jobs[0])
+        return _run_batch(self._job, batch)
+
+    def ping(self) -> None:
+        """Returns once the actor has started and finished its earlier calls."""
+
+
+@contextmanager
+def _actor_pool(job: Any) -> Iterator[Callable[[Any], Any]]:
+    """Yield a function that gives a batch to an idle actor: up to one for each GPU, or else core.
+
+    `ray.util.ActorPool` would also give batches to dead actors, and to those that never get room.
+    """
+    resources = ray.cluster_resources()
+    max_actors = resources.get("GPU") or resources.get("CPU", 1)
+    options: dict[str, Any] = {"num_gpus": 1} if resources.get("GPU") else _ONE_CORE
+    actor_class: Any = ray.remote(**options)(_Actor)
+    actors: dict[Any, Any] = {}  # By their latest ping.
+
+    def submit(batch: Any) -> Any:
+        while True:
+            if len(actors) < max_actors and not ray.wait(list(actors), timeout=0)[0]:
+                actor = actor_class.remote()
+                actors[actor.ping.remote()] = actor
+            (ping,), _ = ray.wait(list(actors))
+            actor = actors.pop(ping)
+            try:
+                ray.get(ping)
+            except _WORKER_LOST as error:
+                if getattr(error, "actor_init_failed", False):
+                    raise
+            else:
+                call = actor.run.remote([job], batch)
+                actors[actor.ping.remote()] = actor
+                return call
+
+    try:
+        yield submit
+    finally:
+        if ray.is_initialized():  # After a shutdown, any call to Ray would start a new cluster.
+            for actor in actors.values():
+                ray.kill(actor)
 
 
 def write_partitioned(table: pl.DataFrame, column: str, folder: Path) -> None:
-    """Parquet files in a folder for each value of the column, written by the cluster."""
-    parts = (table[part].to_arrow() for part in slices(len(table), _ROWS_IN_A_PART))
+    """Have the cluster write Parquet files, in a folder for each value of the column."""
+    settings = ray.data.DataContext.get_current().copy()
+    settings.execution_options.preserve_order = True
+    settings.enable_progress_bars = settings.print_on_execution_start = False
+    # One at a time into Ray's object store, which moves to disk what it has no room for.
+    parts: list[Any] = [ray.put(table[p].to_arrow()) for p in slices(len(table), _ROWS_PER_WRITE)]
     try:
-        _dataset(parts).write_parquet(
-            str(folder.resolve()),
-            partition_cols=[column],
-            ray_remote_args={"max_retries": MAX_ATTEMPTS - 1},
-        )
-    except (NodeDiedError, OutOfMemoryError, WorkerCrashedError) as error:
+        with (
+            ray.data.DataContext.current(settings),
+            override_attribute(logging.getLogger("ray.data"), "handlers", []),
+        ):
+            ray.data.from_arrow_refs(parts).write_parquet(
+                str(folder.resolve()),
+                partition_cols=[column],
+                ray_remote_args={"max_retries": MAX_ATTEMPTS - 1},
+            )
+    except _WORKER_LOST as error:
         raise _workers_lost() from error
     if sum(read_metadata(file).num_rows for file in folder.rglob("*.parquet")) != len(table):
         raise CommtopicError(
@@ -156,62 +236,8 @@ def write_partitioned(table: pl.DataFrame, column: str, folder: Path) -> None:
         )
 
 
-def _dataset(tables: Iterable[pa.Table]) -> ray.data.Dataset:
-    """One at a time into Ray's store, which moves to disk what it has no room for."""
-    blocks: list[Any] = [ray.put(table) for table in tables]
-    return ray.data.from_arrow_refs(blocks)
-
-
 def _workers_lost() -> CommtopicError:
     return CommtopicError(
         f"Ray lost the worker of one batch {MAX_ATTEMPTS} times; give the workers more memory, "
         "split a huge file, or run without Ray to see the cause"
     )
-
-
-def _count_attempt(key: str) -> None:
-    """Ray Data would retry for ever a batch that kills its worker, and its limit is deprecated.
-
-    So each attempt leaves a mark in the cluster's key-value store.
-    """
-    for attempt in range(MAX_ATTEMPTS):
-        was_marked = _internal_kv_put(f"{key}/{attempt}", b"", overwrite=False)
-        if not was_marked:
-            if attempt:
-                log.warning("Ray lost a worker, and ran its batch again")
-            return
-    raise _workers_lost()
-
-
-class _Worker:
-    def __init__(self, job: Any) -> None:
-        self._job = job
-
-    def __call__(self, block: pa.Table) -> pa.Table:
-        return pa.table({"result": _boxed(self._run(block))})
-
-    @cached_property
-    def _work(self) -> Callable[[Any], Any]:
-        """Fetched with the first batch, so that a crash here counts as an attempt."""
-        work, folder = ray.get(self._job)
-        if folder.is_dir():  # Where the machines share it, relative paths mean the same on each.
-            os.chdir(folder)
-        return work
-
-    def _run(self, block: pa.Table) -> tuple[Any, list[tuple[int, str]]]:
-        heard = BufferingHandler(capacity=1_000_000)
-        log.setLevel(logging.INFO)
-        log.addHandler(heard)
-        try:
-            _count_attempt(block["key"][0].as_py())
-            result = self._work(pickle.loads(block["batch"][0].as_py()))
-        except CommtopicError as error:
-            result = error
-        finally:
-            log.removeHandler(heard)
-        return result, [(record.levelno, record.getMessage()) for record in heard.buffer]
-
-
-def _boxed(value: Any) -> pa.Array:
-    """A batch travels as one row, so that Ray Data neither splits it nor joins it to another."""
-    return pa.array([cloudpickle.dumps(value)], pa.large_binary())

@@ -14,14 +14,16 @@ from scipy.special import digamma
 
 from commtopic.arrays import Floats, Ints
 
-_MOST_ROUNDS = 50
+_MAX_ITERATIONS = 50
 _TOLERANCE = 1e-3
-"""A document is settled once a round moves less than this share of its words."""
-_NEARLY_ZERO = 1e-100
+"""A document has converged once an iteration moves less than this share of its words."""
+_EPSILON = 1e-100
 
 
 @dataclass(frozen=True)
 class Mixtures:
+    """The result of an E-step."""
+
     shares: Floats
     """Documents × topics. A row sums to 1, or is all zeros for a document with no words."""
     word_counts: Floats
@@ -29,19 +31,19 @@ class Mixtures:
 
 
 def infer_mixtures(
-    documents: sparse.csr_array, topic_words: Floats, alpha: float, times: Ints | None = None
+    documents: sparse.csr_array, topic_words: Floats, alpha: float, copies: Ints | None = None
 ) -> Mixtures:
     """Fit documents × words counts to fixed topics. No document affects another's shares.
 
     `topic_words` is the topics' Dirichlet parameter, lambda, and `alpha` the documents' prior.
-    `times` says how often each document counts towards `word_counts`.
+    `copies` says how often each document counts towards `word_counts`.
     """
     expected = np.exp(digamma(topic_words) - digamma(topic_words.sum(axis=1, keepdims=True)))
     shares, word_counts = _e_step(
         documents.indptr.astype(np.int64, copy=False),
         documents.indices.astype(np.int64, copy=False),
         documents.data.astype(np.float64, copy=False),
-        np.ones(documents.shape[0]) if times is None else times.astype(np.float64),
+        np.ones(documents.shape[0]) if copies is None else copies.astype(np.float64),
         np.ascontiguousarray(expected.T, dtype=np.float64),
         alpha,
     )
@@ -50,36 +52,36 @@ def infer_mixtures(
 
 @njit(cache=True, fastmath=True, nogil=True)
 def _e_step(
-    starts: Ints, words: Ints, counts: Floats, times: Floats, beta: Floats, alpha: float
+    indptr: Ints, words: Ints, counts: Floats, copies: Floats, beta: Floats, alpha: float
 ) -> tuple[Floats, Floats]:
     n_topics = beta.shape[1]
-    shares = np.zeros((len(times), n_topics), dtype=np.float32)
+    shares = np.zeros((len(copies), n_topics), dtype=np.float32)
     word_counts = np.zeros(beta.shape)
-    gamma, theta, pull = np.empty(n_topics), np.empty(n_topics), np.empty(n_topics)
-    for document in range(len(times)):
-        first, last = starts[document], starts[document + 1]
+    gamma, theta, ratios = np.empty(n_topics), np.empty(n_topics), np.empty(n_topics)
+    for document in range(len(copies)):
+        first, last = indptr[document], indptr[document + 1]
         if first == last:
             continue
         total = alpha * n_topics + counts[first:last].sum()
         gamma[:] = total / n_topics
-        for _ in range(_MOST_ROUNDS):
+        for _ in range(_MAX_ITERATIONS):
             for k in range(n_topics):
-                theta[k], pull[k] = _exp_digamma(gamma[k]), 0.0
+                theta[k], ratios[k] = _exp_digamma(gamma[k]), 0.0
             for i in range(first, last):
                 weight = counts[i] / _likelihood(theta, beta, words[i])
                 for k in range(n_topics):
-                    pull[k] += weight * beta[words[i], k]
-            moved = 0.0
+                    ratios[k] += weight * beta[words[i], k]
+            change = 0.0
             for k in range(n_topics):
-                updated = alpha + theta[k] * pull[k]
-                moved += abs(updated - gamma[k])
+                updated = alpha + theta[k] * ratios[k]
+                change += abs(updated - gamma[k])
                 gamma[k] = updated
-            if moved < _TOLERANCE * total:
+            if change < _TOLERANCE * total:
                 break
         for k in range(n_topics):
             shares[document, k] = gamma[k] / total
         for i in range(first, last):
-            weight = times[document] * counts[i] / _likelihood(theta, beta, words[i])
+            weight = copies[document] * counts[i] / _likelihood(theta, beta, words[i])
             for k in range(n_topics):
                 word_counts[words[i], k] += weight * theta[k] * beta[words[i], k]
     return shares, word_counts
@@ -87,7 +89,7 @@ def _e_step(
 
 @njit(cache=True, fastmath=True, inline="always")
 def _likelihood(theta: Floats, beta: Floats, word: int) -> float:
-    total = _NEARLY_ZERO
+    total = _EPSILON
     for k in range(len(theta)):
         total += theta[k] * beta[word, k]
     return total
@@ -95,7 +97,7 @@ def _likelihood(theta: Floats, beta: Floats, word: int) -> float:
 
 @njit(cache=True, fastmath=True, inline="always")
 def _exp_digamma(x: float) -> float:
-    """By the recurrence up to 6, and from there the series, which is good to five digits."""
+    """exp(digamma(x)) to five digits: by the recurrence up to 6, then the asymptotic series."""
     steps = 0.0
     while x < 6:
         steps += 1 / x

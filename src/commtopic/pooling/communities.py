@@ -1,4 +1,4 @@
-"""The retweet graph and its communities: found here, or given by the user."""
+"""The retweet graph and its communities: detected by Leiden, or given by the user."""
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
@@ -16,12 +16,13 @@ from commtopic.progress import stage
 @dataclass(frozen=True)
 class RetweetGraph:
     users: pl.Series
-    """Everyone who posted or was retweeted, sorted, so that row order cannot matter."""
+    """Sorted, so that the order of the posts cannot matter."""
     weights: sparse.csr_array
     """Users × users, symmetric."""
 
 
 def retweet_graph(posts: pl.DataFrame) -> RetweetGraph:
+    """The graph whose edges count the retweets between two users, in either direction."""
     users = users_of(posts)
     retweets = posts.select("author", "retweet_of_author").drop_nulls()
     one, other = (positions(handles, users) for handles in retweets)
@@ -29,33 +30,34 @@ def retweet_graph(posts: pl.DataFrame) -> RetweetGraph:
 
 
 def users_of(posts: pl.DataFrame) -> pl.Series:
+    """Everyone who posted or was retweeted, sorted."""
     handles = [posts[name].unique() for name in ("author", "retweet_of_author")]
     return pl.concat(handles).drop_nulls().unique().sort().rename("user")
 
 
 def undirected(one: Ints, other: Ints, n: int) -> sparse.csr_array:
-    """How often each two of `n` people are paired. Retweeting oneself joins nobody."""
+    """The symmetric `n` × `n` matrix that counts these edges, without self-loops or node -1."""
     edge = (one >= 0) & (other >= 0) & (one != other)
     directed = cells(np.ones(np.count_nonzero(edge)), one[edge], other[edge], (n, n))
     return directed + directed.T
 
 
 def positions(values: pl.Series, known: pl.Series) -> Ints:
-    """Where each value stands among the distinct `known` ones; -1 for any other, or a null."""
+    """Each value's index in `known`, whose values are distinct; -1 if it is absent or null."""
     numbered = known.to_frame("value").with_row_index("position")
-    found = values.to_frame("value").join(numbered, on="value", how="left", maintain_order="left")
-    return found["position"].cast(pl.Int64).fill_null(-1).to_numpy()
+    joined = values.to_frame("value").join(numbered, on="value", how="left", maintain_order="left")
+    return joined["position"].cast(pl.Int64).fill_null(-1).to_numpy()
 
 
 Partition = Mapping[str, Any] | pl.DataFrame
 """Who is in which community: `{handle: community}`, or a table of `user` and `community`."""
 
-# A second round of Leiden is what lifts its modularity level with python-louvain's, or above.
-_ROUNDS = 2
+# Leiden needs a second iteration to reach python-louvain's modularity.
+_LEIDEN_ITERATIONS = 2
 
 
 def communities_of(posts: pl.DataFrame, given: Partition | None, seed: int) -> pl.DataFrame:
-    """`user` and `community`: the user's own partition, or else the retweet graph's."""
+    """`user` and `community`: the user's partition, or else the retweet graph's."""
     return find_communities(posts, seed) if given is None else as_communities(given)
 
 
@@ -72,10 +74,10 @@ def find_communities(posts: pl.DataFrame, seed: int) -> pl.DataFrame:
     """
     with stage("Finding communities"):
         graph = retweet_graph(posts)
-        return pl.DataFrame({"user": graph.users, "community": _by_size(_partition(graph, seed))})
+        return pl.DataFrame({"user": graph.users, "community": _by_size(_leiden(graph, seed))})
 
 
-def _partition(graph: RetweetGraph, seed: int) -> Ints:
+def _leiden(graph: RetweetGraph, seed: int) -> Ints:
     from graspologic_native import leiden_csr
 
     n_users = len(graph.users)
@@ -83,15 +85,15 @@ def _partition(graph: RetweetGraph, seed: int) -> Ints:
     linked = np.flatnonzero(np.diff(graph.weights.indptr))
     if len(linked):
         edges = graph.weights[linked][:, linked].sorted_indices()
-        _, found = leiden_csr(
+        _, labels = leiden_csr(
             edges.indptr.astype(np.int64),
             edges.indices.astype(np.int32),
             edges.data,
             len(linked),
-            iterations=_ROUNDS,
+            iterations=_LEIDEN_ITERATIONS,
             seed=seed,
         )
-        communities[linked[list(found)]] = list(found.values())
+        communities[linked[list(labels)]] = list(labels.values())
     return communities
 
 
@@ -103,7 +105,7 @@ def _by_size(communities: Ints) -> Ints:
 
 
 def as_communities(partition: Partition) -> pl.DataFrame:
-    """The user's own partition, checked, in the form that `find_communities` gives.
+    """The user's partition, checked, in the form that `find_communities` gives.
 
     Handles may be in any case, with or without `@`. A community may be named by any value.
     """

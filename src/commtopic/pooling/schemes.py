@@ -27,7 +27,7 @@ SCHEMES = ("unpooled", "author", "hashtag", "conversation", "network", "communit
 # mentions would make network pools quadratic in the posts.
 MAX_GROUPS_PER_USER = 5
 # A post's words, its tags among them, go into each of its pools, which is quadratic in the tags.
-# Its pools times its tags stay within this: all the pools of 44 tags, or 10 of 200.
+# So its pools times its tags are limited: a post with 44 tags is in 44 pools, one with 200 in 10.
 MAX_TAG_PAIRS = 2000
 
 
@@ -57,12 +57,12 @@ def pool_posts(
             return _by_community(posts, as_communities(communities))
 
 
-def pool_ids(
+def _pool_ids(
     posts: pl.DataFrame, scheme: str, pools: sparse.csr_array, rows: Ints, communities: pl.DataFrame
 ) -> pl.Series:
-    """What these pools of several posts are called: their community, author, tag or first post.
+    """The ids of these rows of `pools`: their community, author, hashtag or first post.
 
-    Network pools have only their numbers.
+    A network pool's id is its row number.
     """
     members = pools[rows]
     first = members.indices[members.indptr[:-1]]
@@ -83,6 +83,7 @@ def pool_ids(
 
 
 def check_scheme(scheme: str, communities: Partition | None) -> None:
+    """Refuse an unknown scheme, or communities for a scheme that would ignore them."""
     require_choice("pooling", scheme, SCHEMES)
     if communities is not None and scheme != "community":
         raise CommtopicError(
@@ -98,7 +99,7 @@ def _by_hashtag(posts: pl.DataFrame) -> sparse.csr_array:
 def _pooled_tags(posts: pl.DataFrame) -> tuple[pl.Series, Ints, Ints]:
     """The sorted tags that have a pool, and the (tag, post) pairs.
 
-    A post with very many tags is pooled by those that most posts have.
+    A post with very many tags is pooled only by the commonest of them.
     """
     tagged = posts.select("hashtags").with_row_index("post").explode("hashtags").drop_nulls()
     tags = _codes(tagged["hashtags"])
@@ -141,10 +142,10 @@ def _groups_around_posts(posts: pl.DataFrame) -> pl.DataFrame:
     """`group` and `user`: a post's author, its direct repliers, and all whom they mention."""
     people = pl.concat_list("author", "reply_to_author", "mentions")
     # A post with no id still has a group; no reply can name it.
-    own_id = pl.coalesce(OWN_ID, pl.format("row {}", pl.int_range(pl.len())))
-    own = posts.select(group=own_id, user=people)
+    post_id = pl.coalesce(OWN_ID, pl.format("row {}", pl.int_range(pl.len())))
+    direct = posts.select(group=post_id, user=people)
     parents = posts.select(group="reply_to_id", user=people).drop_nulls("group")
-    return pl.concat([own, parents]).explode("user").drop_nulls().unique()
+    return pl.concat([direct, parents]).explode("user").drop_nulls().unique()
 
 
 def _limit_groups(members: pl.DataFrame) -> pl.DataFrame:
@@ -168,11 +169,11 @@ def _distinct_groups(members: pl.DataFrame) -> pl.DataFrame:
 
 
 def _by_community(posts: pl.DataFrame, communities: pl.DataFrame) -> sparse.csr_array:
-    found = community_of(posts["author"], communities)
-    left_out = (found < 0) & posts["author"].is_not_null().to_numpy()
+    community = community_of(posts["author"], communities)
+    left_out = (community < 0) & posts["author"].is_not_null().to_numpy()
     if not left_out.any():
-        return _pools(found)
-    if found.max() < 0:
+        return _pools(community)
+    if community.max() < 0:
         raise CommtopicError(
             "communities names none of the authors; its keys must be handles such as "
             f"{posts['author'].drop_nulls()[0]!r}"
@@ -180,7 +181,7 @@ def _by_community(posts: pl.DataFrame, communities: pl.DataFrame) -> sparse.csr_
     authors = _codes(posts["author"])
     n_authors = len(np.unique(authors[left_out]))
     log.warning(f"communities leaves out {n_authors:,} authors; each is a community of one")
-    return _pools(np.where(left_out, len(communities) + authors, found))
+    return _pools(np.where(left_out, len(communities) + authors, community))
 
 
 def _codes(values: pl.Series) -> Ints:
@@ -189,6 +190,7 @@ def _codes(values: pl.Series) -> Ints:
 
 
 def _pools(pool_of_post: Ints) -> sparse.csr_array:
+    """The pools × posts matrix for one pool number for each post; -1 is a pool of its own."""
     placed = np.flatnonzero(pool_of_post >= 0)
     return _overlapping_pools(pool_of_post[placed], placed, len(pool_of_post))
 
@@ -203,6 +205,8 @@ def _overlapping_pools(pools: Ints, members: Ints, n_posts: int) -> sparse.csr_a
 
 @dataclass(frozen=True)
 class PoolMeans:
+    """The mean embedding of each pool."""
+
     ids: pl.DataFrame
     """One column, `Pool`."""
     means: Floats
@@ -220,10 +224,13 @@ def pool_means(
     sample: Ints,
     embeddings: Callable[[Ints], Floats],
 ) -> PoolMeans:
-    """Over the sample's texts. A single text, or an account that stands alone, is no pool."""
+    """Average the embeddings of each pool's texts in the sample.
+
+    Pools with a single such text, and communities of one account, are left out.
+    """
     texts = (pools @ grouping(corpus.texts.of_post, len(corpus.texts))[sample].T).sign()
     kept = np.flatnonzero(np.diff(texts.indptr) > 1) if scheme != "unpooled" else sample[:0]
-    ids = pool_ids(corpus.posts, scheme, pools, kept, communities)
+    ids = _pool_ids(corpus.posts, scheme, pools, kept, communities)
     if scheme == "community":
         shared = np.flatnonzero(group_sizes(communities["community"].to_numpy()) > 1)
         is_shared = np.isin(ids.to_numpy(), shared)

@@ -1,9 +1,13 @@
 import mmap
+import sys
+import threading
+import time
 from datetime import UTC, datetime
 from unittest.mock import patch
 
 import numpy as np
 import polars as pl
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,15 +15,15 @@ from polars.testing import assert_frame_equal
 
 from commtopic import read_posts
 from commtopic.arrays import slices
-from commtopic.execution import memory as spilling
+from commtopic.execution import memory
 from commtopic.paths import cache_folder
 
 
 @pytest.fixture
 def files_mapped(monkeypatch):
-    mapped, real = [], spilling._mapped
-    monkeypatch.setattr(spilling, "MOST_BYTES_IN_MEMORY", 1)
-    monkeypatch.setattr(spilling, "_mapped", lambda file: mapped.append(file) or real(file))
+    mapped, real = [], memory._memory_map
+    monkeypatch.setattr(memory, "MAX_BYTES_IN_MEMORY", 1)
+    monkeypatch.setattr(memory, "_memory_map", lambda file: mapped.append(file) or real(file))
     return mapped
 
 
@@ -42,7 +46,7 @@ def test_a_table_on_disk_is_the_same_and_has_no_name(files_mapped):
         }
     )
     before = set(cache_folder().glob("*"))
-    moved = spilling.spilled([table, table[1:], table[:0]])
+    moved = memory.spilled([table, table[1:], table[:0]])
     for one, other in zip(moved, [table, table[1:], table[:0]], strict=True):
         assert_frame_equal(one, other)
     assert len(files_mapped) == 2
@@ -50,18 +54,38 @@ def test_a_table_on_disk_is_the_same_and_has_no_name(files_mapped):
 
 
 @given(st.lists(st.integers(0, 19)))
-def test_rows_gathered_by_the_stretch_come_in_the_order_asked(rows):
+def test_rows_gathered_by_the_chunk_come_in_the_order_asked(rows):
     table, rows = pl.DataFrame({"n": range(20)}), np.array(rows, dtype=int)
-    with patch.object(spilling, "_ROWS_IN_A_STRETCH", 3):
-        assert spilling.gathered(table, rows)["n"].to_list() == rows.tolist()
+    with patch.object(memory, "_GATHER_CHUNK_ROWS", 3):
+        assert memory.gathered(table, rows)["n"].to_list() == rows.tolist()
 
 
 @pytest.mark.usefixtures("files_mapped")
 def test_rows_on_disk_are_the_same():
     rows = np.random.default_rng(0).normal(size=(7, 3)).astype(np.float16)
-    moved = spilling.spilled_rows(iter([rows[:4], rows[4:]]), 7)
+    moved = memory.spilled_rows(iter([rows[:4], rows[4:]]), 7)
     assert np.array_equal(moved, rows)
     assert isinstance(moved.base.base.obj, mmap.mmap)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's count of resident pages")
+@pytest.mark.usefixtures("files_mapped")
+def test_pages_that_were_read_are_released_by_a_thread_that_ends_with_the_block():
+    def resident():
+        maps = psutil.Process().memory_maps()
+        return sum(each.rss for each in maps if each.path.startswith(str(cache_folder())))
+
+    threads = set(threading.enumerate())
+    rows = memory.spilled_rows(iter([np.ones((1000, 1000))]), 1000)
+    rows.sum()
+    assert resident() >= rows.nbytes
+    with memory.bounded_memory(), memory.bounded_memory():
+        assert len(set(threading.enumerate()) - threads) == 1
+        deadline = time.monotonic() + 10
+        while resident() and time.monotonic() < deadline:
+            time.sleep(0.05)
+        assert resident() == 0
+    assert set(threading.enumerate()) <= threads
 
 
 @pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet"])

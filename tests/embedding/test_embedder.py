@@ -5,8 +5,8 @@ from sklearn.feature_extraction.text import HashingVectorizer
 
 from commtopic import CommtopicError
 from commtopic.embedding.embedder import Embedder
-from commtopic.embedding.encoders import ENGLISH_MODEL
-from commtopic.embedding.transformer import load_model
+from commtopic.embedding.hub import ENGLISH_MODEL, MULTILINGUAL_MODEL, load_model
+from commtopic.text.corpus import Corpus
 
 
 class Projection:
@@ -35,6 +35,22 @@ def embed(model, fingerprint):
     return embedder.of_strings(pl.Series(["a new post"]))(np.arange(1))
 
 
+@pytest.mark.parametrize(
+    ("model", "language", "given", "default"),
+    [
+        (None, "en", None, ENGLISH_MODEL),
+        (None, "es", None, MULTILINGUAL_MODEL),
+        (None, "multilingual", None, MULTILINGUAL_MODEL),
+        (None, "en", np.eye(2), None),
+        ("publisher/model", "en", None, None),
+    ],
+)
+def test_the_default_model_follows_the_language(model, language, given, default):
+    corpus = Corpus(["the rain closed the school today", "our team won the game again"])
+    embedder = Embedder.for_corpus(corpus, model, language, "cpu", given)
+    assert (embedder.default, embedder.source) == (default, model or default)
+
+
 @pytest.mark.parametrize("offset", [0, 10])
 def test_another_encoder_of_the_same_width_is_refused(offset):
     fingerprint = fitted_with(Projection(0, offset))
@@ -45,9 +61,10 @@ def test_another_encoder_of_the_same_width_is_refused(offset):
         embed(Projection(0, width=5), fingerprint)
 
 
+@pytest.mark.slow
 def test_the_same_model_is_accepted_in_any_precision():
     int8 = fitted_with(None, ENGLISH_MODEL)
-    for model in (ENGLISH_MODEL, load_model(ENGLISH_MODEL, "cpu", ours=False).half()):
+    for model in (ENGLISH_MODEL, load_model(ENGLISH_MODEL, "cpu", is_default=False).half()):
         assert embed(model, int8).shape == (1, 384)
     with pytest.raises(CommtopicError, match="another encoder than all-MiniLM-L6-v2"):
         Embedder(None, ENGLISH_MODEL, "cpu", 384, int8[::-1]).of_strings(pl.Series(["a post"]))

@@ -1,4 +1,5 @@
-import stat
+import os
+from copy import deepcopy
 
 import numpy as np
 import pandas as pd
@@ -6,12 +7,12 @@ import polars as pl
 import pytest
 import torch
 from scipy import sparse
-from sentence_transformers import SentenceTransformer
 
 from commtopic import CommtopicError
-from commtopic.embedding.cache import cache_file, cache_size, clear_cache
-from commtopic.embedding.embed import checked_embeddings, embeddings_of
-from commtopic.embedding.encoders import ENGLISH_MODEL, choose_encoder
+from commtopic.embedding import encoders
+from commtopic.embedding.embedder import checked_embeddings, embeddings_of
+from commtopic.embedding.encoders import QuantizedEncoder, load_encoder
+from commtopic.embedding.hub import ENGLISH_MODEL
 from commtopic.text.corpus import Corpus
 
 
@@ -19,40 +20,25 @@ def embed(texts, encoder):
     return embeddings_of(pl.Series(texts), encoder)(np.arange(len(texts)))
 
 
-class CountingEncoder:
-    description = "a test's encoder"
-
-    def __init__(self, cache_key="counting"):
-        self.cache_key, self.seen = cache_key, []
-
-    def fits(self, text):
-        return True
-
-    def encode(self, texts):
-        self.seen += texts
-        return np.array([np.random.default_rng(list(t.encode())).normal(size=384) for t in texts])
-
-
-@pytest.fixture
-def empty_cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("COMMTOPIC_CACHE", str(tmp_path / "cache"))
-
-
 @pytest.fixture(scope="module")
 def quantized():
-    return choose_encoder(ENGLISH_MODEL, "cpu", ours=True)
+    return load_encoder(ENGLISH_MODEL, "cpu", is_default=True)
 
 
 @pytest.fixture(scope="module")
 def original():
+    from sentence_transformers import SentenceTransformer
+
     return SentenceTransformer(ENGLISH_MODEL, device="cpu")
 
 
+@pytest.mark.slow
 def test_int8_is_close_to_the_original_on_real_tweets(quantized, original, shared):
     texts = Corpus(shared / "corpora" / "twitterchive.parquet").texts.clean[::200].to_list()
     assert (quantized.encode(texts) * original.encode(texts)).sum(axis=1).mean() >= 0.985
 
 
+@pytest.mark.slow
 def test_int8_is_close_to_the_original_and_ignores_its_batch(quantized, original, synthetic_tweets):
     texts = synthetic_tweets["text"].tolist()[:50]
     vectors = quantized.encode(texts)
@@ -60,58 +46,27 @@ def test_int8_is_close_to_the_original_and_ignores_its_batch(quantized, original
     assert np.array_equal(quantized.encode(texts[7:8])[0], vectors[7])
 
 
-@pytest.mark.parametrize("ours", [True, False])
-def test_the_end_of_a_long_post_counts(ours):
+@pytest.mark.parametrize("is_default", [True, pytest.param(False, marks=pytest.mark.slow)])
+def test_the_end_of_a_long_post_counts(is_default):
     opening = "I have been meaning to write this down for a while now. " * 30
     subject = "The volcano erupted and lava covered the valley. " * 200
-    encoder = choose_encoder(ENGLISH_MODEL, "cpu", ours=ours)
+    encoder = load_encoder(ENGLISH_MODEL, "cpu", is_default=is_default)
     post, early, late = embed([opening + subject, opening, subject], encoder)
     assert post @ late > 0.9 > 0.5 > post @ early
 
 
-@pytest.mark.usefixtures("empty_cache")
-def test_a_second_run_embeds_only_what_is_new_and_gets_the_same_vectors():
-    first, second, other = CountingEncoder(), CountingEncoder(), CountingEncoder("other")
-    vectors = embed(["a private remark", "two"], first)
-    assert np.array_equal(embed(["a private remark", "two", "three"], second)[:2], vectors)
-    assert second.seen == ["three"]
-    embed(["two"], other)
-    assert other.seen == ["two"]
-    assert b"private remark" not in cache_file().read_bytes()
-    assert stat.S_IMODE(cache_file().stat().st_mode) == 0o600
-    assert stat.S_IMODE(cache_file().parent.stat().st_mode) == 0o700
-
-
-@pytest.mark.usefixtures("empty_cache")
-def test_the_cache_stays_within_its_limit_and_keeps_the_latest(monkeypatch):
-    monkeypatch.setenv("COMMTOPIC_CACHE_MB", "1")
-    embed([f"old {n}" for n in range(3000)], CountingEncoder())
-    embed(["latest"], CountingEncoder())
-    assert 500_000 < cache_size() <= 1_000_000
-    embed(["latest"], again := CountingEncoder())
-    assert again.seen == []
-    clear_cache()
-    assert cache_size() == 0
-
-
-@pytest.mark.usefixtures("empty_cache")
-def test_a_damaged_cache_names_the_remedy():
-    embed(["one"], CountingEncoder())
-    cache_file().write_bytes(b"not a database" * 100)
-    with pytest.raises(CommtopicError, match="cache --clear"):
-        embed(["one"], CountingEncoder())
-
-
-def test_a_model_that_was_trained_further_does_not_get_the_old_vectors():
-    model = SentenceTransformer(ENGLISH_MODEL, device="cpu")
-    before = choose_encoder(model, None, ours=False).cache_key
-    assert before == choose_encoder(ENGLISH_MODEL, "cpu", ours=False).cache_key
+@pytest.mark.slow
+def test_a_model_that_was_trained_further_does_not_get_the_old_vectors(original):
+    model = deepcopy(original)
+    before = load_encoder(model, None).cache_key
+    assert before == load_encoder(ENGLISH_MODEL, "cpu").cache_key
     with torch.no_grad():
         next(model.parameters())[5, 5] += 1
-    assert choose_encoder(model, None, ours=False).cache_key != before
+    assert load_encoder(model, None).cache_key != before
 
 
 @pytest.mark.parametrize(("prompt", "limit"), [(None, 256), ("a post: ", 30)])
+@pytest.mark.slow
 def test_a_sentence_transformers_vector_ignores_its_batch(
     prompt, limit, original, synthetic_tweets, monkeypatch
 ):
@@ -119,11 +74,27 @@ def test_a_sentence_transformers_vector_ignores_its_batch(
     monkeypatch.setattr(original, "default_prompt_name", prompt and "post")
     monkeypatch.setattr(original[0], "max_seq_length", limit)
     texts = ["hi", "so true", "rain " * 60, *synthetic_tweets["text"][:30]]
-    encoder = choose_encoder(original, None, ours=False)
+    encoder = load_encoder(original, None)
     vectors = encoder.encode(texts)
     assert np.allclose(vectors, original.encode(texts), atol=1e-5)
-    for part in (slice(1), slice(2, 3), slice(None, None, -4)):
+    for part in (slice(1), slice(1), slice(2, 3), slice(None, None, -4)):
         assert np.array_equal(encoder.encode(texts[part]), vectors[part])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("rounding", [0, 1e-6])
+def test_a_single_text_skips_the_full_batch_only_if_that_changes_nothing(
+    rounding, original, monkeypatch
+):
+    def encode(texts, **_):
+        sizes.append(len(texts))
+        return torch.ones(len(texts), 4) + rounding * len(texts)
+
+    sizes, encoder = [], load_encoder(original, None)
+    monkeypatch.setattr(encoders, "_is_exact_alone", {})
+    monkeypatch.setattr(original, "encode", encode)
+    assert np.array_equal(encoder.encode(["hi"]), encoder.encode(["hi"]))
+    assert sizes == [64, 1, 64 if rounding else 1]
 
 
 @pytest.mark.parametrize(
@@ -145,7 +116,7 @@ def test_vectors_are_taken_from_any_container(container):
     rows = np.arange(12.0).reshape(3, 4)
     assert np.array_equal(checked_embeddings(container(rows), 3), rows)
     backend = type("Backend", (), {"encode": lambda *_: container(rows)})
-    assert np.array_equal(choose_encoder(backend(), None, ours=False).encode(list("abc")), rows)
+    assert np.array_equal(load_encoder(backend(), None).encode(list("abc")), rows)
 
 
 @pytest.mark.parametrize(
@@ -162,8 +133,17 @@ def test_unusable_vectors_get_their_remedy(vectors, remedy):
         checked_embeddings(vectors, 2)
 
 
+def test_loading_the_int8_encoder_leaves_the_environment_alone(monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
+    QuantizedEncoder()
+    assert "ORT_DISABLE_TELEMETRY" not in os.environ
+
+
 @pytest.mark.gpu
 def test_a_gpu_is_used_in_half_precision(original, synthetic_tweets):
-    encoder, texts = choose_encoder(ENGLISH_MODEL, None, ours=True), list(synthetic_tweets["text"])
+    encoder, texts = (
+        load_encoder(ENGLISH_MODEL, None, is_default=True),
+        list(synthetic_tweets["text"]),
+    )
     assert "(float16) on cuda" in encoder.description
     assert (embed(texts, encoder) * original.encode(texts)).sum(axis=1).min() > 0.999
