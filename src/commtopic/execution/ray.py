@@ -110,7 +110,8 @@ def map_batches(
     max_pending = _PENDING_BATCHES_PER_CORE * ray.cluster_resources().get("CPU", 1)
     pending: deque[tuple[Any, Any]] = deque()
     with _actor_pool(job) if with_model else nullcontext(partial(_task.remote, job)) as submit:
-        for batch in map(ray.put, batches):
+        # In a list, a reference is not fetched until the worker has entered the working folder.
+        for batch in ([ray.put(batch)] for batch in batches):
             pending.append((submit(batch), batch))
             if len(pending) > max_pending:
                 yield _wait_for(*pending.popleft(), submit)
@@ -148,7 +149,7 @@ def _run_batch(job: tuple[Callable[[Any], Any], Path], batch: Any) -> tuple[Any,
     try:
         # Where the machines share the folder, a relative path means the same on each.
         with chdir(folder) if folder.is_dir() else nullcontext():
-            result = work(deepcopy(batch))  # As above, so that its arrays are writable.
+            result = work(deepcopy(ray.get(batch[0])))  # Copied to be writable, as above.
     except CommtopicError as error:
         result = error
     finally:

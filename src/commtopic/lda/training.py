@@ -48,10 +48,10 @@ def train_lda(
             mixtures = infer_mixtures(documents, lda.state.get_lambda(), prior, copies)
             expected.sstats = mixtures.word_counts
             moved = np.abs(expected.sstats - lda.state.sstats).sum() / 2 / expected.sstats.sum()
-            # A full step on all the pools. In mini-batches, one large pool would take over the topics.
+            # A full step on all pools: in mini-batches, one large pool would take over the topics.
             lda.do_mstep(rho=1.0, other=expected)
             done += 1
-            # From a random start the topics are all alike, and diverge slowly at first.
+            # Random initial topics are all alike, and diverge slowly at first.
             converged = passes is None and done >= 10 and moved < _TOLERANCE
             advance(1)
     if passes is None and not converged:
