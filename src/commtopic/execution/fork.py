@@ -61,7 +61,7 @@ def require_polars_threads() -> None:
 
 def _before_fork() -> None:
     global _polars_started
-    # Importing that module runs a query. The user's own queries show only in Linux's thread names.
+    # Only Linux shows thread names, so loading the module that makes tables counts as a start too.
     _polars_started |= "commtopic.io.table" in sys.modules or (
         "polars" in sys.modules
         and any(name.startswith(_POLARS_THREAD_NAMES) for name in _thread_names())
