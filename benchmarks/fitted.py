@@ -16,7 +16,7 @@ from peers import encode
 from stored import publish
 
 from commtopic import CommunityTopic
-from commtopic.embedding.encoders import ENGLISH_MODEL
+from commtopic.embedding.hub import ENGLISH_MODEL
 from commtopic.text.corpus import Corpus
 
 _POSTS = 10_000

@@ -11,15 +11,16 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 from commtopic.arrays import grouping, look_up, numbered, row_dots, rows_at, unit_rows
 from commtopic.cluster.assignment import topic_probabilities
-from commtopic.embedding.embed import embeddings_of
-from commtopic.embedding.encoders import ENGLISH_MODEL, choose_encoder
+from commtopic.embedding.embedder import embeddings_of
+from commtopic.embedding.encoders import load_encoder
+from commtopic.embedding.hub import ENGLISH_MODEL
 from commtopic.text.corpus import Corpus
 from commtopic.text.distinct import KnownTexts
 from commtopic.text.language import stop_words
 
 
 def encode(texts, **_):
-    encoder = choose_encoder(ENGLISH_MODEL, None, ours=True)
+    encoder = load_encoder(ENGLISH_MODEL, None, is_default=True)
     return embeddings_of(pl.Series(list(texts)), encoder)(np.arange(len(texts)))
 
 

@@ -15,7 +15,7 @@ from commtopic.cluster import torch_umap
 from commtopic.cluster.density import find_clusters
 from commtopic.cluster.neighbours import nearest_neighbours
 from commtopic.cluster.reduction import knn_graph, with_torch, with_umap_learn
-from commtopic.embedding.shrinking import in_batches_that_fit
+from commtopic.embedding.devices import in_batches_that_fit
 
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
 

@@ -7,6 +7,8 @@ from sklearn.feature_extraction.text import HashingVectorizer
 
 from commtopic import CommtopicError, CommunityTopic, Comparison, PooledLDA, compare
 from commtopic.datasets import make_tweets
+from commtopic.embedding import embedder
+from commtopic.embedding.encoders import load_encoder
 from commtopic.evaluation import runs
 from commtopic.evaluation.runs import METRICS
 from commtopic.io.schema import SCHEMA
@@ -100,8 +102,9 @@ def spy_on(monkeypatch, owner, name):
 
 
 def test_the_default_table_has_six_ldas_and_two_embedding_models(tweets, monkeypatch):
-    real = runs.choose_encoder
-    monkeypatch.setattr(runs, "choose_encoder", lambda *a, **k: real(WordHasher(), "cpu", **k))
+    monkeypatch.setattr(
+        embedder, "load_encoder", lambda *a, **k: load_encoder(WordHasher(), "cpu", **k)
+    )
     table = compare(tweets, labels="label", nr_topics=N_TOPICS)
     assert table["model"].tolist() == ["PooledLDA"] * 6 + ["CommunityTopic"] * 2
     assert table["pooling"].tolist() == [*SCHEMES, "unpooled", "community"]
@@ -169,9 +172,9 @@ def test_shared_work_is_done_once_and_charged_to_every_model_that_needs_it(tweet
 
 
 def test_cached_embeddings_are_not_free(tweets, monkeypatch):
-    encoder = runs.choose_encoder(WordHasher(), "cpu", ours=False)
+    encoder = load_encoder(WordHasher(), "cpu")
     encoder.cache_key = "word hasher"
-    monkeypatch.setattr(runs, "choose_encoder", lambda *a, **k: encoder)
+    monkeypatch.setattr(embedder, "load_encoder", lambda *a, **k: encoder)
     calls = spy_on(monkeypatch, encoder, "encode")
     monkeypatch.setattr(runs, "perf_counter", lambda: sum(len(call[0]) for call in calls))
     cold, warm = (compare(tweets, "label", models=berts("unpooled")).iloc[0] for _ in range(2))

@@ -51,6 +51,7 @@ def test_what_would_hang_in_a_fork_says_to_use_spawn(fitted_model, synthetic_twe
         "fit": lambda: CommunityTopic().fit(posts),
         "transform": lambda: fitted_model.transform(["a post"]),
         "update": lambda: fitted_model.update(posts),
+        "topics": fitted_model.get_topics,
         "communities": fitted_model.get_community_info,
         "figure": fitted_model.visualize_documents,
         "report": lambda: fitted_model.report(tmp_path / "report.html"),
@@ -64,11 +65,6 @@ def test_what_would_hang_in_a_fork_says_to_use_spawn(fitted_model, synthetic_twe
     }
     for name, call in calls.items():
         assert 'get_context("spawn")' in in_a_fork(call), name
-
-
-@pytest.mark.slow
-def test_what_needs_no_polars_works_in_a_fork(fitted_model):
-    assert in_a_fork(fitted_model.get_topics) == fitted_model.get_topics()
 
 
 @pytest.mark.slow

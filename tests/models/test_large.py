@@ -19,11 +19,11 @@ from commtopic import vectors as lowrank
 from commtopic.cli import app
 from commtopic.cluster.sample import choose_sample
 from commtopic.datasets import make_tweets
-from commtopic.embedding import embed
+from commtopic.embedding import cache, embedder
 from commtopic.embedding.cache import checkpoint_files
-from commtopic.embedding.fingerprint import PROBES
-from commtopic.embedding.quantized import QuantizedEncoder
-from commtopic.execution import memory as spilling
+from commtopic.embedding.embedder import PROBES
+from commtopic.embedding.encoders import QuantizedEncoder
+from commtopic.execution import memory
 from commtopic.pooling.communities import find_communities
 from commtopic.text import cleaning, distinct, words
 from commtopic.text.corpus import Corpus
@@ -45,8 +45,8 @@ def texts_read(tmp_path, monkeypatch):
 
 @pytest.fixture
 def checkpointed(monkeypatch):
-    monkeypatch.setattr(embed, "MOST_TEXTS_CACHED", 100)
-    monkeypatch.setattr(embed, "BATCH", 200)
+    monkeypatch.setattr(cache, "MAX_CACHED_TEXTS", 100)
+    monkeypatch.setattr(embedder, "BATCH_SIZE", 200)
 
 
 @contextmanager
@@ -63,7 +63,7 @@ def room_for(n_bytes):
 def test_small_batches_and_the_disk_change_nothing(synthetic_tweets, fitted_model, monkeypatch):
     for module in (cleaning, distinct, words):
         monkeypatch.setattr(module, "_BATCH", 97)
-    monkeypatch.setattr(spilling, "MOST_BYTES_IN_MEMORY", 10_000)
+    monkeypatch.setattr(memory, "MAX_BYTES_IN_MEMORY", 10_000)
     model = CommunityTopic().fit(synthetic_tweets)
     assert model.topics_ == fitted_model.topics_
     assert model.get_topic_info().equals(fitted_model.get_topic_info())
@@ -111,9 +111,9 @@ def test_an_encoders_own_error_is_not_blamed_on_the_disk(monkeypatch):
         yield np.zeros((1, 2))
         raise ConnectionError
 
-    monkeypatch.setattr(spilling, "MOST_BYTES_IN_MEMORY", 1)
+    monkeypatch.setattr(memory, "MAX_BYTES_IN_MEMORY", 1)
     with pytest.raises(ConnectionError):
-        spilling.spilled_rows(parts(), 2)
+        memory.spilled_rows(parts(), 2)
 
 
 def test_the_sample_ignores_the_order_of_the_rows(synthetic_tweets):
@@ -157,14 +157,14 @@ def test_a_killed_run_resumes_where_it_was(synthetic_tweets, fitted_model, texts
 import os, signal
 from commtopic import CommunityTopic
 from commtopic.datasets import make_tweets
-from commtopic.embedding import embed
-embed.MOST_TEXTS_CACHED, embed.BATCH = 100, 200
-whole, batches = embed._embed_whole, iter(range(9))
+from commtopic.embedding import cache, embedder
+cache.MAX_CACHED_TEXTS, embedder.BATCH_SIZE = 100, 200
+whole, batches = embedder._embed_whole, iter(range(9))
 def until_killed(texts, encoder):
     if next(batches) == 3:
         os.kill(os.getpid(), signal.SIGKILL)
     return whole(texts, encoder)
-embed._embed_whole = until_killed
+embedder._embed_whole = until_killed
 CommunityTopic(device="cpu").fit(make_tweets(2000))
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == -signal.SIGKILL
@@ -174,23 +174,23 @@ CommunityTopic(device="cpu").fit(make_tweets(2000))
     assert checkpoint_files() == []
 
 
-@pytest.mark.parametrize("most_cached", [100, 10_000])
+@pytest.mark.parametrize("max_cached", [100, 10_000])
 @pytest.mark.usefixtures("texts_read", "checkpointed")
-def test_two_runs_share_a_cache(most_cached, monkeypatch):
-    monkeypatch.setattr(embed, "MOST_TEXTS_CACHED", most_cached)
+def test_two_runs_share_a_cache(max_cached, monkeypatch):
+    monkeypatch.setattr(cache, "MAX_CACHED_TEXTS", max_cached)
     texts, encoder = [f"post number {n}" for n in range(800)], QuantizedEncoder()
     with ThreadPoolExecutor(2) as runs:
-        one, other = runs.map(embed.embed_distinct, [pl.Series(texts)] * 2, [encoder] * 2)
+        one, other = runs.map(embedder.embed_distinct, [pl.Series(texts)] * 2, [encoder] * 2)
     assert np.array_equal(one, other)
     assert np.allclose(one[::50], encoder.encode(texts[::50]), atol=1e-3)
 
 
-@pytest.mark.parametrize("limit", ["MOST_TEXTS_CACHED", "MOST_BYTES_IN_MEMORY", None])
+@pytest.mark.parametrize("limit", ["MAX_CACHED_TEXTS", "MAX_BYTES_IN_MEMORY", None])
 @pytest.mark.usefixtures("texts_read")
 def test_a_full_cache_disk_is_named(limit, synthetic_tweets, monkeypatch):
-    monkeypatch.setattr(embed, "BATCH", 200)
+    monkeypatch.setattr(embedder, "BATCH_SIZE", 200)
     if limit:
-        monkeypatch.setattr(embed if hasattr(embed, limit) else spilling, limit, 100)
+        monkeypatch.setattr(cache if hasattr(cache, limit) else memory, limit, 100)
     corpus = Corpus(synthetic_tweets)
     with room_for(100_000), pytest.raises(CommtopicError, match="make room"):
         CommunityTopic(language="en").fit(corpus)

@@ -43,12 +43,13 @@ def demo(
     """Find the topics in built-in synthetic tweets."""
     from commtopic.cli.output import OutputFolder
     from commtopic.datasets import make_tweets
+    from commtopic.execution.memory import bounded_memory
     from commtopic.io.table import as_table
     from commtopic.models.community import CommunityTopic
     from commtopic.progress import log, reporting
 
     output = OutputFolder.prepare(out, "fit") if out else None
-    with reporting(True):
+    with reporting(True), bounded_memory():
         log.info(f"Making {posts:,} synthetic tweets")
         _fit_and_write(
             CommunityTopic(), as_table(make_tweets(posts)), output, "Topics in synthetic tweets"
@@ -105,7 +106,7 @@ def fit(
     from commtopic.cli.output import OutputFolder
     from commtopic.cluster.sample import SAMPLE_SIZE
     from commtopic.embedding.cache import resumable
-    from commtopic.execution.connect import open_executor
+    from commtopic.execution.executor import open_executor
     from commtopic.models.community import CommunityTopic
     from commtopic.progress import reporting
     from commtopic.report.timeline import check_time_zone
@@ -156,6 +157,7 @@ def transform(
     """Give new posts the topics of a saved model."""
     from commtopic.cli.output import OutputFolder
     from commtopic.cli.results import show_topics, write_posts
+    from commtopic.execution.memory import bounded_memory
     from commtopic.models.community import CommunityTopic
     from commtopic.models.lda import PooledLDA
     from commtopic.persistence.storage import saved_kind
@@ -168,7 +170,7 @@ def transform(
     settings = {name: value for name, value in given.items() if value}
     fitted = (PooledLDA if is_lda else CommunityTopic).load(model, verbose=False, **settings)
     output = OutputFolder.prepare(out, "transform", files)
-    with reporting(not quiet):
+    with reporting(not quiet), bounded_memory():
         posts = read_files(files, columns, where, since, until)
         topics, _ = fitted.transform(posts)
         with output.writing() as folder:
@@ -227,6 +229,7 @@ def compare(
     from commtopic.cli.output import OutputFolder
     from commtopic.cli.results import show_comparison, write_comparison
     from commtopic.evaluation.comparison import Comparison
+    from commtopic.execution.memory import bounded_memory
     from commtopic.progress import log, reporting
 
     if sum(map(bool, (label, query, label_by_file))) > 1:
@@ -237,7 +240,7 @@ def compare(
         model or ["lda", "bert"], _parse_languages(language), embedding_model, device
     )
     output = OutputFolder.prepare(out, "compare", files) if out else None
-    with reporting(not quiet):
+    with reporting(not quiet), bounded_memory():
         if label_by_file:
             posts, label = _read_by_file(files, columns, where, since, until), _FILE_LABEL
         else:

@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.base import clone
 
 from commtopic.arrays import Floats, Ints
-from commtopic.embedding.encoders import resolve_device
+from commtopic.embedding.devices import resolve_device
 from commtopic.errors import CommtopicError
 from commtopic.progress import stage
 from commtopic.vectors import main_axes

@@ -9,7 +9,7 @@ import torch
 from torch import Generator, Tensor
 
 from commtopic.arrays import slices
-from commtopic.embedding.shrinking import in_batches_that_fit
+from commtopic.embedding.devices import in_batches_that_fit
 
 BATCH_SIZE = 4096
 N_BISECTIONS = 32

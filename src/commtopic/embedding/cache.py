@@ -185,12 +185,3 @@ def _database() -> Iterator[sqlite3.Connection]:
 
 def _today() -> int:
     return int(time.time() // _SECONDS_PER_DAY)
-
-
-# Old names, until their callers have moved.
-def cache_key_of(encoder: object) -> str | None:
-    return getattr(encoder, "cache_key", None) if cache_limit() else None
-
-
-def read_cached(encoder_key: str, texts: Sequence[str]) -> dict[str, Floats]:
-    return _Cache(encoder_key).read(texts)

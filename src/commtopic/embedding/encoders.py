@@ -313,19 +313,3 @@ def _as_array(vectors: Any) -> np.ndarray:
         # A column of vectors, alone or as a table.
         return np.stack([_as_array(vector).ravel() for vector in array.ravel()])
     return array
-
-
-# Old names, until their callers have moved.
-from commtopic.embedding.hub import MULTILINGUAL_MODEL, is_our_model  # noqa: E402
-from commtopic.text.language import Languages, is_english  # noqa: E402
-
-__all__ = ["ENGLISH_MODEL", "Encoder", "is_our_model", "resolve_device"]
-
-
-def choose_encoder(model: Any, device: str | None, *, ours: bool) -> Encoder:
-    return load_encoder(model, device, is_default=ours)
-
-
-def default_model(language: object, languages: Languages) -> str:
-    english = is_english(languages) and str(language) != "multilingual"
-    return ENGLISH_MODEL if english else MULTILINGUAL_MODEL

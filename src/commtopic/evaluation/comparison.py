@@ -17,6 +17,7 @@ from commtopic.evaluation.adapters import adapt, meets_contract
 from commtopic.evaluation.metrics import FittedTopics, author_guess, majority_share, match_topics
 from commtopic.evaluation.runs import METRICS, Run, SharedWork, run_model
 from commtopic.evaluation.trial import SPLITS, Labels, Mask, prepare_trial
+from commtopic.execution.memory import bounded_memory
 from commtopic.io.table import Tweets
 from commtopic.models.community import CommunityTopic
 from commtopic.models.lda import PooledLDA
@@ -47,6 +48,7 @@ BERT_POOLINGS = ("unpooled", "community")
 _METRICS_WITHOUT_LABELS = ("coherence", "diversity", "agreement_self", "agreement_others")
 
 
+@bounded_memory()
 def compare(tweets: Tweets, labels: Labels = None, **options: Any) -> pd.DataFrame:
     """Fit several topic models on the same posts, and score them.
 

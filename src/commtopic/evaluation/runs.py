@@ -14,9 +14,9 @@ import polars as pl
 
 from commtopic.arrays import Floats, Ints, numbered, rows_at, vector_batches
 from commtopic.datasets import make_tweets
-from commtopic.embedding.cache import cache_key_of, read_cached
-from commtopic.embedding.embed import Embeddings, embeddings_of
-from commtopic.embedding.encoders import Encoder, choose_encoder, default_model
+from commtopic.embedding.cache import open_store
+from commtopic.embedding.embedder import Embedder, Embeddings, embeddings_of
+from commtopic.embedding.encoders import Encoder
 from commtopic.evaluation import metrics
 from commtopic.evaluation.adapters import adapt, configured_copy, is_bertopic, meets_contract
 from commtopic.evaluation.trial import Trial
@@ -88,11 +88,10 @@ class SharedWork:
     def embeddings(self, settings: dict[str, Any]) -> PostEmbeddings:
         """The posts' embeddings, by a model's `embedding_model`, `device` and `language`."""
         model, device, language = map(settings.get, ("embedding_model", "device", "language"))
-        if is_default := model is None:
-            model = default_model(language, self.train.languages(language))
-        key = (model if isinstance(model, str) else id(model), device, is_default)
+        embedder = Embedder.for_corpus(self.train, model, language, device)
+        key = (model if isinstance(model, str) else id(model), embedder.default, device)
         if key not in self._results:
-            self._results[key] = self._embed(choose_encoder(model, device, ours=is_default))
+            self._results[key] = self._embed(embedder.encoder)
         return self._results[key]
 
     def _embed(self, encoder: Encoder) -> PostEmbeddings:
@@ -103,8 +102,7 @@ class SharedWork:
 
         distinct = texts.unique().sort()
         sample = distinct[:: len(distinct) // MAX_TIMED_TEXTS + 1].to_list()
-        key = cache_key_of(encoder)
-        cached = bool(key and read_cached(key, sample))
+        cached = bool(open_store(encoder.cache_key, len(sample)).read(sample))
         embeddings = timed(lambda: embeddings_of(texts, encoder))
         seconds = embeddings.seconds
         if cached:

@@ -17,6 +17,7 @@ from python_calamine import CalamineError
 from commtopic.errors import CommtopicError
 from commtopic.execution.executor import LOCAL, Executor
 from commtopic.execution.fork import require_polars_threads
+from commtopic.execution.memory import bounded_memory
 from commtopic.io.columns import as_strings, infer_numbers, stack
 from commtopic.io.dates import TimeBound, parse_period
 from commtopic.io.files import SkippedLines, Source, as_text, find_sources
@@ -103,6 +104,7 @@ def read_table(*sources: Paths, **options: Any) -> pl.DataFrame:
     return read_with_notes(*sources, **options)[0].drop(pl.col(Note.ALL).meta.as_selector())
 
 
+@bounded_memory()
 def read_with_notes(
     *sources: Paths,
     columns: Mapping[str, str] | None = None,

@@ -18,6 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 from commtopic.arrays import Floats
 from commtopic.errors import CommtopicError, require_choice, require_count, require_one_each
 from commtopic.execution.fork import require_polars_threads
+from commtopic.execution.memory import bounded_memory
 from commtopic.io.table import Tweets
 from commtopic.paths import user_path
 from commtopic.persistence.documents import write_document
@@ -158,6 +159,7 @@ class TopicModel(BaseEstimator, ABC, Generic[FitType]):
             return topics.representative_texts(topics.checked(topic))
         return {number: topics.representative_texts(number) for number in topics.sizes}
 
+    @bounded_memory()
     def get_document_info(self, docs: Tweets | None = None) -> pd.DataFrame:
         """A row for each of the fitted `docs`: Document, and its topic's number, name and words."""
         return self._topics.post_table(self._fitted_posts(docs).posts["text"].to_pandas())
@@ -173,6 +175,7 @@ class TopicModel(BaseEstimator, ABC, Generic[FitType]):
 
     # Time, classes and communities
 
+    @bounded_memory()
     def topics_over_time(
         self,
         docs: Tweets | None = None,
@@ -197,6 +200,7 @@ class TopicModel(BaseEstimator, ABC, Generic[FitType]):
         require_one_each("timestamps", timestamps, len(corpus), "post")
         return self._by_group(corpus, periods(timestamps, nr_bins, datetime_format), global_tuning)
 
+    @bounded_memory()
     def topics_per_class(
         self, docs: Tweets | None = None, classes: Any = None, global_tuning: bool = True
     ) -> pd.DataFrame:
@@ -208,18 +212,22 @@ class TopicModel(BaseEstimator, ABC, Generic[FitType]):
         require_one_each("classes", classes, len(corpus), "post")
         return self._by_group(corpus, pd.Series(classes, name="Class"), global_tuning)
 
+    @bounded_memory()
     def get_community_info(self, docs: Tweets | None = None) -> pd.DataFrame:
         """Each Community of `docs`: Size in accounts, Count, Central_accounts and Main_topics."""
         return self._voices(docs).community_info()
 
+    @bounded_memory()
     def topics_per_community(self, docs: Tweets | None = None) -> pd.DataFrame:
         """Topics × communities, counting `docs`. Community -1 is the accounts that stand alone."""
         return self._voices(docs).topics_per_community()
 
+    @bounded_memory()
     def get_topic_voices(self, docs: Tweets | None = None) -> pd.DataFrame:
         """Each Topic's Count in `docs`, Writers, Retweeted accounts, Amplifiers and Carried_by."""
         return self._voices(docs).topic_voices()
 
+    @bounded_memory()
     def get_retweet_graph(self, docs: Tweets | None = None) -> Any:
         """The networkx retweet graph of `docs`, with each account's `community` and `topic`."""
         return self._voices(docs).graph()
@@ -230,6 +238,7 @@ class TopicModel(BaseEstimator, ABC, Generic[FitType]):
         """Write the retweet graph of `docs` to `path`, for Gephi. An edited one is not replaced."""
         write_document(path, "retweet graph", gexf_of(self.get_retweet_graph(docs)))
 
+    @bounded_memory()
     def report(
         self,
         path: str | PathLike[str],
@@ -245,6 +254,7 @@ class TopicModel(BaseEstimator, ABC, Generic[FitType]):
         page = topic_page(self.get_view(docs).contents(title, time_zone))
         return write_document(path, "topic report", page)
 
+    @bounded_memory()
     def brief(
         self,
         path: str | PathLike[str],

@@ -24,13 +24,10 @@ from commtopic.cluster.update import extend
 from commtopic.context.crowds import Crowds, Cues, pooled_crowds
 from commtopic.context.neighbourhoods import find_pools
 from commtopic.embedding.cache import resumable
-from commtopic.embedding.embed import checked_embeddings
-from commtopic.embedding.embedder import Embedder
-from commtopic.embedding.encoders import default_model
+from commtopic.embedding.embedder import Embedder, checked_embeddings
 from commtopic.errors import CommtopicError, require_choice, require_count
-from commtopic.execution.connect import open_executor
-from commtopic.execution.executor import Executor
-from commtopic.execution.memory import trim_heap
+from commtopic.execution.executor import Executor, open_executor
+from commtopic.execution.memory import bounded_memory, trim_heap
 from commtopic.io.table import Tweets
 from commtopic.models.base import TopicModel
 from commtopic.models.settings import (
@@ -167,7 +164,9 @@ class CommunityTopic(TopicModel[CommunityFit]):
         words, custom_words = super()._count_words(corpus), require_words(self._count_words(corpus))
         pools = find_pools(corpus, self.pooling, self.communities, seed)
         sample = choose_sample(corpus, pools.communities, self.sample_size, seed)
-        embedder = self._new_embedder(corpus, given, executor)
+        embedder = Embedder.for_corpus(
+            corpus, self.embedding_model, self.language, self.device, given, executor
+        )
         fingerprint = embedder.take_fingerprint(given)
         embeddings = embedder.for_fit(corpus, given, sample, words)
         centred = centre(embeddings, sample, pools.threads)
@@ -239,6 +238,7 @@ class CommunityTopic(TopicModel[CommunityFit]):
         """
         return self._place(tweets, embeddings, every_topic=True, text_only=text_only)[1]
 
+    @bounded_memory()
     def update(self, tweets: Tweets | Corpus, embeddings: Any = None) -> pd.DataFrame:
         """Add `tweets`, and new topics for those that fit none. Old topics keep their numbers.
 
@@ -291,6 +291,7 @@ class CommunityTopic(TopicModel[CommunityFit]):
         self.fitted_ = fit.regrouped(groups, merged, self.top_n_words)
         return self
 
+    @bounded_memory()
     def update_topics(self, docs: Tweets | None = None, **settings: Any) -> Self:
         """Describe the same topics of `docs` with other words, and return the model.
 
@@ -424,13 +425,6 @@ class CommunityTopic(TopicModel[CommunityFit]):
     merge_models = _BERTopicOnly("give BERTopic.merge_models each model's to_bertopic()")
     partial_fit = _BERTopicOnly("add posts with update; to_bertopic() cannot learn online either")
 
-    def _new_embedder(self, corpus: Corpus, given: Any, executor: Executor) -> Embedder:
-        uses_default = given is None and self.embedding_model is None
-        default = (
-            default_model(self.language, corpus.languages(self.language)) if uses_default else None
-        )
-        return Embedder(self.embedding_model, default, self.device, executor=executor)
-
     @property
     def _embedder(self) -> Embedder:
         fit = self._fit
@@ -490,6 +484,7 @@ class CommunityTopic(TopicModel[CommunityFit]):
             return clustering, Quotes.none()
         return clustering, rank_quotes(corpus, *members).shifted(len(old.text_of_post))
 
+    @bounded_memory()
     def _place(
         self, tweets: Tweets | Corpus, given: Any, every_topic: bool, text_only: bool = False
     ) -> tuple[Ints, Floats]:

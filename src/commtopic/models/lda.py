@@ -11,6 +11,7 @@ from scipy import sparse
 from commtopic.arrays import Floats, Ints, group_sizes, grouping, rows_at, unit_rows
 from commtopic.embedding.regression import shared_words
 from commtopic.errors import CommtopicError, require_choice, require_count
+from commtopic.execution.memory import bounded_memory
 from commtopic.io.table import Tweets
 from commtopic.lda.inference import infer_mixtures
 from commtopic.lda.training import STARTS, new_gensim_model, train_lda
@@ -90,6 +91,7 @@ class PooledLDA(TopicModel[LDAFit]):
         if self.passes is not None:
             require_count("passes", self.passes)
 
+    @bounded_memory()
     def fit(self, tweets: Tweets | Corpus, y: Any = None) -> Self:
         """Find the topics of `tweets`, a file, a table or a list, and return the model.
 
@@ -134,6 +136,7 @@ class PooledLDA(TopicModel[LDAFit]):
         shares = self.get_topic_vectors(tweets)
         return peak_topics(shares).tolist(), self._probabilities(shares)
 
+    @bounded_memory()
     def get_topic_vectors(self, tweets: Tweets | Corpus, *, text_only: bool = False) -> Floats:
         """`tweets` × topics, in shares. `text_only` ignores whether a text was seen in `fit`."""
         fit, cleaned = self._fit, as_corpus(tweets).cleaned

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any
 
-from commtopic.embedding.encoders import resolve_device
+from commtopic.embedding.devices import resolve_device
 from commtopic.errors import CommtopicError, require_count
 from commtopic.pooling.schemes import check_scheme
 from commtopic.progress import log

@@ -9,7 +9,7 @@ from commtopic.cluster.assignment import Cutoffs
 from commtopic.cluster.clustering import Clustering
 from commtopic.cluster.subclusters import Subclusters
 from commtopic.context.crowds import Cues
-from commtopic.embedding.encoders import is_our_model
+from commtopic.embedding.hub import is_our_model
 from commtopic.errors import CommtopicError
 from commtopic.execution.fork import require_polars_threads
 from commtopic.persistence.migrations import migrate

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from commtopic.arrays import Ints, cells, look_up
+from commtopic.arrays import Ints, cells, largest_first, look_up, without_gaps
 from commtopic.errors import CommtopicError
 from commtopic.progress import stage
 
@@ -98,10 +98,7 @@ def _leiden(graph: RetweetGraph, seed: int) -> Ints:
 
 
 def _by_size(communities: Ints) -> Ints:
-    _, first, inverse, sizes = np.unique(
-        communities, return_index=True, return_inverse=True, return_counts=True
-    )
-    return np.argsort(np.lexsort((first, -sizes)))[inverse]
+    return largest_first(without_gaps(communities), np.ones_like(communities))
 
 
 def as_communities(partition: Partition) -> pl.DataFrame:

@@ -1,3 +1,0 @@
-from commtopic.embedding.embedder import PROBES
-
-__all__ = ["PROBES"]

@@ -1,3 +1,0 @@
-from commtopic.embedding.encoders import QuantizedEncoder
-
-__all__ = ["QuantizedEncoder"]

@@ -1,3 +1,0 @@
-from commtopic.execution.executor import open_executor
-
-__all__ = ["open_executor"]
