@@ -13,7 +13,7 @@ from harness import FOUR_CORPORA
 from stored import Results, add_storing_options, publish, read_corpus
 
 from commtopic import CommunityTopic, Comparison, PooledLDA
-from commtopic.evaluation.contenders import BERT_POOLINGS
+from commtopic.evaluation.comparison import BERT_POOLINGS
 from commtopic.evaluation.runs import METRICS
 from commtopic.pooling.schemes import SCHEMES
 

@@ -19,9 +19,8 @@ from stored import Results, add_storing_options, publish, read_corpus
 
 from commtopic import PooledLDA
 from commtopic.arrays import grouping, look_up
-from commtopic.evaluation import warm_up
 from commtopic.evaluation.metrics import nmi
-from commtopic.evaluation.sharing import timed
+from commtopic.evaluation.runs import timed, warm_up_lda
 from commtopic.evaluation.trial import prepare_trial
 from commtopic.lda.inference import infer_mixtures
 from commtopic.models.lda import peak_topics
@@ -67,7 +66,7 @@ def recipe(trial, seed, passes):
     from gensim.corpora import Dictionary
     from gensim.models import LdaModel
 
-    from commtopic.text.language import stop_words
+    from commtopic.text.words import stop_words
 
     stopped = stop_words("en")
     rows = trial.train.select("author", "retweet_of_author", "text").rows()
@@ -170,7 +169,7 @@ def main():
     results = Results(options.results)
     for corpus, seed, peer in product(options.corpora, range(options.seeds), options.peers):
         if options.redo or (corpus, seed, peer) not in results:
-            warm_up.lda()
+            warm_up_lda()
             trial = prepare_trial(
                 read_corpus(options.folder, corpus), "label", None, False, "label"
             )

@@ -16,7 +16,7 @@ from commtopic.embedding.encoders import load_encoder
 from commtopic.embedding.hub import ENGLISH_MODEL
 from commtopic.text.corpus import Corpus
 from commtopic.text.distinct import KnownTexts
-from commtopic.text.language import stop_words
+from commtopic.text.words import stop_words
 
 
 def encode(texts, **_):

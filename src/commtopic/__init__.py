@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from commtopic.errors import CommtopicError
-from commtopic.execution.fork import watch_forks
+from commtopic.execution.process import watch_forks
 
 if TYPE_CHECKING:
     from commtopic import datasets

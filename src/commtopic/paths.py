@@ -22,7 +22,7 @@ def cache_folder() -> Path:
     return user_path(chosen or user_cache_path("commtopic", appauthor=False))
 
 
-def made_cache_folder() -> Path:
+def ensure_cache_folder() -> Path:
     """The cache folder, created if need be so that only its owner can read it."""
     cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
     return cache_folder()

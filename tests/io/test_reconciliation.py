@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from commtopic.io.reading import read_table
-from commtopic.io.repeats import post_keys
+from commtopic.io.reconciliation import post_keys
 from commtopic.io.table import as_posts
 
 TWEET, SENT = "1367414513464250369", "2021-03-04 10:00:00"

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from commtopic import CommtopicError
-from commtopic.cli.inspect import summarise
+from commtopic.cli.inputs import summarise
 from commtopic.io.reading import read_table, read_with_notes
 from commtopic.io.table import as_posts
 

@@ -12,7 +12,7 @@ from commtopic.report.quotes import quote_rows
 from commtopic.report.timeline import Timeline
 from commtopic.text import distinct
 from commtopic.text.corpus import Corpus
-from commtopic.topics.representatives import rank_quotes
+from commtopic.topics.representatives import rank_representatives
 
 TEXT = (
     "The harbour board closed the ferry pier this morning after divers found deep cracks in "
@@ -42,7 +42,7 @@ def retweets(original, n, hour, length=None, **columns):
 
 def quotes_of(corpus):
     zeros = np.zeros(len(corpus.texts), dtype=int)
-    return rank_quotes(corpus, np.arange(len(zeros)), zeros, zeros + 1.0, zeros == 0)
+    return rank_representatives(corpus, np.arange(len(zeros)), zeros, zeros + 1.0, zeros == 0)
 
 
 WRITER, STRANGER, AGAIN = post("writer", 5), post("stranger", 1), post("writer", 2)

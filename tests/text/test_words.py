@@ -1,8 +1,13 @@
 import pytest
 
 from commtopic import CommtopicError
-from commtopic.text.language import detect_languages, is_english, named_languages
-from commtopic.text.words import count_known_words, count_words
+from commtopic.text.words import (
+    count_known_words,
+    count_words,
+    detect_languages,
+    is_english,
+    named_languages,
+)
 
 ENGLISH = ["The war has been going on for years and nobody knows when it will end"] * 20
 GERMAN = ["Das Wetter war gestern sehr schön und die Kinder haben im Garten gespielt"] * 20

@@ -14,7 +14,7 @@ from commtopic.arrays import unit_rows
 from commtopic.cluster.assignment import topic_probabilities
 from commtopic.cluster.density import find_clusters
 from commtopic.cluster.neighbours import nearest_neighbours
-from commtopic.embedding.regression import word_effects, word_features
+from commtopic.embedding.regression import word_coefficients, word_features
 from commtopic.topics.ctfidf import c_tf_idf, topic_name
 from commtopic.topics.trends import periods, trend_of
 
@@ -59,7 +59,7 @@ def test_word_effects_are_the_ridge_regressions(seed):
     features, targets = word_features(counts), np.random.default_rng(seed).normal(size=(80, 3))
     theirs = Ridge(0.3, fit_intercept=False).fit(features.toarray(), targets).coef_.T
     with patch("commtopic.embedding.regression._STEPS", 60):
-        assert np.allclose(word_effects(counts, targets.astype(np.float32)), theirs, atol=1e-3)
+        assert np.allclose(word_coefficients(counts, targets.astype(np.float32)), theirs, atol=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -5,13 +5,11 @@ import pandas as pd
 import pytest
 
 from commtopic import CommtopicError
-from commtopic.report.changes import find_changes
-from commtopic.report.timeline import Timeline
+from commtopic.report.timeline import Timeline, find_changes
 from commtopic.text.corpus import Corpus
-from commtopic.topics.representatives import Quotes
+from commtopic.topics.fitted import CommunityFit
 from commtopic.topics.table import Topics
 from commtopic.topics.trends import periods
-from commtopic.topics.update import digest
 
 
 @pytest.mark.parametrize(
@@ -36,9 +34,12 @@ def test_update_and_the_report_see_the_same_trends(before, now, expected):
     steps = find_changes(Timeline(corpus, "UTC"), topics, corpus.texts.of_post).steps
     assert {change.topic: change.trend for step in steps for change in step.changes} == expected
 
-    found = Topics(topics, numbers, [[("word", 1.0)]] * len(now), Quotes.none())
-    clustering = SimpleNamespace(text_of_post=corpus.texts.of_post)
-    table = digest(found, clustering, 0, sum(before), len(now)).query("Trend != 'steady'")
+    def fit_on(n_posts):
+        table = Topics(topics[:n_posts], numbers, [[("word", 1.0)]] * len(now), None)
+        clustering = SimpleNamespace(text_of_post=corpus.texts.of_post)
+        return SimpleNamespace(topics=table, clustering=clustering, latest_batch=0)
+
+    table = CommunityFit.digest(fit_on(len(topics)), fit_on(sum(before))).query("Trend != 'steady'")
     assert dict(zip(table["Topic"], table["Trend"], strict=True)) == expected
 
 

@@ -6,7 +6,7 @@ from io import TextIOWrapper
 import typer
 
 from commtopic.cli.commands import cache, compare, demo, fit, transform
-from commtopic.cli.inspect import inspect
+from commtopic.cli.inputs import inspect
 from commtopic.errors import CommtopicError
 
 app = typer.Typer(

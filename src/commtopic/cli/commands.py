@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from commtopic.cli.reading import Columns, Files, Since, Until, Where, read_files
+from commtopic.cli.inputs import Columns, Files, Since, Until, Where, read_files
 from commtopic.errors import CommtopicError, require_choice
 
 if TYPE_CHECKING:
@@ -113,7 +113,7 @@ def fit(
 
     check_time_zone(time_zone)
     require_choice("--model", kind, ("bert", "lda"))
-    model: TopicModel
+    model: TopicModel[Any]
     if kind == "lda":
         from commtopic.models.lda import PooledLDA
 
@@ -274,7 +274,7 @@ def cache(
 
 
 def _fit_and_write(
-    model: "TopicModel",
+    model: "TopicModel[Any]",
     posts: "pl.DataFrame",
     output: "OutputFolder | None",
     title: str,
@@ -314,7 +314,7 @@ def _parse_models(
     options: list[str], language: Any, embedding_model: str | None, device: str | None
 ) -> list[Any]:
     """The unfitted models that the `--model` options of `compare` name."""
-    from commtopic.evaluation.contenders import BERT_POOLINGS
+    from commtopic.evaluation.comparison import BERT_POOLINGS
     from commtopic.models.community import CommunityTopic
     from commtopic.models.lda import PooledLDA
     from commtopic.pooling.schemes import SCHEMES

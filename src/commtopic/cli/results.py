@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,9 +13,8 @@ from rich.table import Column, Table
 
 from commtopic.arrays import group_sizes
 from commtopic.cli.output import BY_TOPIC
-from commtopic.evaluation.comparison import Comparison
+from commtopic.evaluation.comparison import Comparison, notes_of, setting_of
 from commtopic.evaluation.runs import METRICS, STEPS
-from commtopic.evaluation.showing import notes_of, setting_of
 from commtopic.models.base import TopicModel
 from commtopic.persistence.documents import write_document
 from commtopic.progress import log, printable
@@ -36,14 +36,14 @@ _AGREEMENT_NOTE = (
 )
 
 
-def write_fit(model: TopicModel, posts: pl.DataFrame, folder: Path, by_topic: bool) -> None:
+def write_fit(model: TopicModel[Any], posts: pl.DataFrame, folder: Path, by_topic: bool) -> None:
     topics = model.get_topic_info().drop(columns="Representative_Docs")
     write_csv(pl.from_pandas(topics), folder / "topics.csv")
     write_csv(pl.from_pandas(model.get_representative_tweets()), folder / "representatives.csv")
     write_posts(posts, model.topics_, folder, by_topic)
 
 
-def write_report(model: TopicModel, folder: Path, title: str, time_zone: str) -> None:
+def write_report(model: TopicModel[Any], folder: Path, title: str, time_zone: str) -> None:
     contents = model.get_view().contents(title, time_zone)
     write_document(folder / "report.html", "topic report", topic_page(contents))
     write_document(folder / "brief.md", "brief", brief_of(contents))
@@ -68,7 +68,7 @@ def write_posts(
         write_partitioned(posts, "topic", folder / BY_TOPIC)
 
 
-def show_topics(model: TopicModel, of_post: Sequence[int]) -> None:
+def show_topics(model: TopicModel[Any], of_post: Sequence[int]) -> None:
     """Print the topics with most of these posts, each with its words and a representative."""
     info = model.get_topic_info()
     info["Count"] = group_sizes(np.array(of_post), len(info))[info["Topic"]]

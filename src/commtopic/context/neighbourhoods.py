@@ -9,7 +9,7 @@ import polars as pl
 from scipy import sparse
 
 from commtopic.arrays import Floats, Ints, averaging, grouping, links
-from commtopic.io.schema import OWN_ID
+from commtopic.io.schema import UNIQUE_ID
 from commtopic.pooling.communities import (
     Partition,
     communities_of,
@@ -151,7 +151,7 @@ def _pairs(owners: Ints, weeks: Ints) -> tuple[Ints, Ints]:
 
 def self_reply_threads(corpus: Corpus) -> sparse.csr_array:
     """Threads × texts: the threads of an author's replies to themselves."""
-    posts = corpus.posts.select(OWN_ID, "author", "reply_to_id", "reply_to_author")
+    posts = corpus.posts.select(UNIQUE_ID, "author", "reply_to_id", "reply_to_author")
     answered = pl.col("id").is_in(posts["reply_to_id"].drop_nulls().implode())
     parents = posts.filter(answered)
     replied_to = pl.col("reply_to_id").replace_strict(

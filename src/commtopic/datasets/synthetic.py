@@ -9,7 +9,7 @@ import polars as pl
 from commtopic.arrays import Ints
 from commtopic.datasets.phrases import REACTION, REPLY, SUBJECTS, WHEN, Subject
 from commtopic.errors import CommtopicError
-from commtopic.execution.fork import require_polars_threads
+from commtopic.execution.process import require_polars_threads
 from commtopic.io.schema import SCHEMA
 
 if TYPE_CHECKING:

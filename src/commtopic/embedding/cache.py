@@ -15,7 +15,7 @@ import numpy as np
 
 from commtopic.arrays import Floats
 from commtopic.errors import CommtopicError
-from commtopic.paths import cache_folder, made_cache_folder
+from commtopic.paths import cache_folder, ensure_cache_folder
 
 MAX_CACHED_TEXTS = 250_000
 _DEFAULT_LIMIT_MB = "2000"
@@ -97,7 +97,7 @@ class _Checkpoints(EmbeddingStore):
         # Renamed when whole, since another run may be reading or writing the same batch.
         unfinished = path.with_stem(f"{path.stem}-{uuid4().hex}")
         try:
-            made_cache_folder()
+            ensure_cache_folder()
             unfinished.touch(mode=0o600)
             np.save(unfinished, np.stack(list(vectors.values())))
             unfinished.replace(path)
@@ -170,7 +170,7 @@ def _files() -> list[Path]:
 def _database() -> Iterator[sqlite3.Connection]:
     path = cache_file()
     try:
-        made_cache_folder()
+        ensure_cache_folder()
         path.touch(mode=0o600)
         with closing(sqlite3.connect(path, timeout=60)) as database, database:
             database.executescript(_SCHEMA)

@@ -13,15 +13,14 @@ import polars as pl
 from commtopic.arrays import Floats, Ints, grouping, slices, unit_rows, vector_batches
 from commtopic.embedding.cache import open_store, resumable
 from commtopic.embedding.encoders import Encoder, as_matrix, load_encoder, unload_encoders
-from commtopic.embedding.hub import ENGLISH_MODEL, MULTILINGUAL_MODEL, is_our_model, load_model
+from commtopic.embedding.hub import ENGLISH_MODEL, MULTILINGUAL_MODEL, is_default_model, load_model
 from commtopic.embedding.regression import estimate_embeddings
 from commtopic.errors import CommtopicError, require_one_each
 from commtopic.execution.executor import LOCAL, Executor
 from commtopic.execution.memory import spilled_rows, trim_heap
 from commtopic.progress import log, stage
 from commtopic.text.corpus import Corpus
-from commtopic.text.language import is_english
-from commtopic.text.words import WordCounts
+from commtopic.text.words import WordCounts, is_english
 
 Embeddings = Callable[[Ints], Floats]
 """A function from row numbers to vectors, as there may be too many vectors to hold at once."""
@@ -84,7 +83,7 @@ class Embedder:
     @property
     def source(self) -> Any:
         """The model to load, if any. A saved file could name anything as the default."""
-        if self.model is None and is_our_model(self.default):
+        if self.model is None and is_default_model(self.default):
             return self.default
         return self.model
 
@@ -185,7 +184,7 @@ class Embedder:
             raise CommtopicError(
                 f"this model was fitted with another encoder than {encoder.description}, whose "
                 "vectors would give wrong topics; set embedding_model to the one used for fit"
-                f"{f' ({self.default})' if is_our_model(self.default) else ''}, or fit again"
+                f"{f' ({self.default})' if is_default_model(self.default) else ''}, or fit again"
             )
 
     def _probe(self, encoder: Encoder) -> Floats | str:

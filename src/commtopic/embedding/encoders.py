@@ -19,7 +19,7 @@ from commtopic.embedding.devices import in_batches_that_fit, resolve_device
 from commtopic.embedding.hub import ENGLISH_MODEL, QUANTIZED_MODEL, load_model, quantized_file
 from commtopic.errors import CommtopicError
 from commtopic.execution.executor import LOCAL, Executor
-from commtopic.execution.fork import override_environment
+from commtopic.execution.process import override_environment
 from commtopic.paths import checksum
 
 if TYPE_CHECKING:

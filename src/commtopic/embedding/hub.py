@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from commtopic.embedding.devices import resolve_device, warn_of_unusable_gpu
 from commtopic.errors import CommtopicError
-from commtopic.execution.fork import override_attribute
+from commtopic.execution.process import override_attribute
 
 if TYPE_CHECKING:
     from sentence_transformers import SentenceTransformer
@@ -29,7 +29,7 @@ def repository_of(name: str) -> str:
     return name if "/" in name else f"sentence-transformers/{name}"
 
 
-def is_our_model(model: object) -> bool:
+def is_default_model(model: object) -> bool:
     """Whether this names one of the two default models, with or without their publisher."""
     return isinstance(model, str) and repository_of(model) in (ENGLISH_MODEL, MULTILINGUAL_MODEL)
 
@@ -102,7 +102,7 @@ def load_model(name: str, device: str | None, *, is_default: bool) -> "SentenceT
 
 
 def _is_pinned(name: str) -> bool:
-    return is_our_model(name) and not Path(name).exists()
+    return is_default_model(name) and not Path(name).exists()
 
 
 def _load_on_cpu(name: str, is_default: bool) -> "SentenceTransformer":

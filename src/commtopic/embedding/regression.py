@@ -32,7 +32,7 @@ def estimate_embeddings(
     exact, position = embed(texts.filter(is_exact)), numbered(is_exact)
     examples = exact[position[sample]].astype(np.float32)
     mean = examples.mean(axis=0)
-    coefficients = word_effects(counts[sample][:, known], examples - mean)
+    coefficients = word_coefficients(counts[sample][:, known], examples - mean)
 
     def embeddings(rows: Ints) -> Floats:
         vectors = word_features(counts[rows][:, known]) @ coefficients + mean
@@ -59,7 +59,7 @@ def word_features(counts: sparse.csr_array) -> sparse.csr_array:
     return sparse.csr_array((values, counts.indices, counts.indptr), shape=counts.shape)
 
 
-def word_effects(counts: sparse.csr_array, targets: Floats) -> Floats:
+def word_coefficients(counts: sparse.csr_array, targets: Floats) -> Floats:
     """Words × dimensions: the ridge coefficients of the targets on `word_features(counts)`."""
     features = word_features(counts)
     blocks = slices(targets.shape[1], _COLUMNS_PER_BLOCK)

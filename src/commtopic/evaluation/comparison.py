@@ -26,15 +26,15 @@ from commtopic.persistence.documents import check_replaceable, write_document
 from commtopic.pooling.schemes import SCHEMES
 from commtopic.progress import log, reporting
 from commtopic.report import figures
-from commtopic.report.page import comparison_page
+from commtopic.report.pages import comparison_page
 from commtopic.report.scores import (
+    FlowDiagram,
     Metric,
     Model,
-    Rivalry,
     Scores,
+    flow_diagram_of,
     metrics_of,
     models_of,
-    rivalry_of,
 )
 from commtopic.text.corpus import Corpus
 
@@ -253,7 +253,7 @@ class Comparison:
         table, columns = self.table(), METRICS if self.labelled else _METRICS_WITHOUT_LABELS
         return models_of(table, list(self.models)), metrics_of(table, [*columns, "seconds"])
 
-    def _flows(self) -> Rivalry:
+    def _flows(self) -> FlowDiagram:
         if self.rivals is None:
             raise CommtopicError(
                 "flows run between an embedding model and an LDA; compare one of each"
@@ -261,7 +261,7 @@ class Comparison:
         corpus = Corpus(self.trial.posts)
         by_text = np.argsort(corpus.texts.of_post[self.trial.distinct])
         topics = {name: self._topics_of(name, 1)[0].of_text[by_text] for name in self.rivals}
-        return rivalry_of(corpus, topics, self.topic_matches(), self.trial.masked)
+        return flow_diagram_of(corpus, topics, self.topic_matches(), self.trial.masked)
 
     @cached_property
     def _agreement(self) -> pd.DataFrame:

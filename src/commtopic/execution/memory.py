@@ -17,7 +17,7 @@ import polars as pl
 
 from commtopic.arrays import Floats, Ints
 from commtopic.errors import CommtopicError
-from commtopic.paths import made_cache_folder
+from commtopic.paths import ensure_cache_folder
 
 MAX_BYTES_IN_MEMORY = 256_000_000
 _RELEASE_INTERVAL_SECONDS = 0.2
@@ -115,7 +115,7 @@ def _move_to_disk(tables: list[pl.DataFrame]) -> list[pl.DataFrame]:
 def _temporary_file() -> IO[bytes]:
     # Not in the system's temporary folder, which is often held in memory.
     with _disk_errors_explained():
-        return TemporaryFile(dir=made_cache_folder())
+        return TemporaryFile(dir=ensure_cache_folder())
 
 
 @contextmanager

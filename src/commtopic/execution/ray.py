@@ -22,7 +22,7 @@ from ray._private import ray_constants
 
 from commtopic.arrays import slices
 from commtopic.errors import CommtopicError
-from commtopic.execution.fork import override_attribute, override_environment
+from commtopic.execution.process import override_attribute, override_environment
 from commtopic.progress import log
 
 MAX_ATTEMPTS = 4

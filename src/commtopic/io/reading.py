@@ -16,13 +16,13 @@ from python_calamine import CalamineError
 
 from commtopic.errors import CommtopicError
 from commtopic.execution.executor import LOCAL, Executor
-from commtopic.execution.fork import require_polars_threads
 from commtopic.execution.memory import bounded_memory
+from commtopic.execution.process import require_polars_threads
 from commtopic.io.columns import as_strings, infer_numbers, stack
 from commtopic.io.dates import TimeBound, parse_period
 from commtopic.io.files import SkippedLines, Source, as_text, find_sources
 from commtopic.io.json_files import is_json, read_json
-from commtopic.io.repeats import drop_repeats, reconcile
+from commtopic.io.reconciliation import drop_repeats, reconcile
 from commtopic.io.schema import GUESSED, SCHEMA, Note, abbreviated_list, find_column
 from commtopic.io.sheets import read_delimited, read_workbook
 from commtopic.io.standard import NoPostsError, Standardised, standardise

@@ -29,7 +29,7 @@ SCHEMA = pl.Schema(
 
 ACCOUNTS = pl.col("author", "retweet_of_author", "reply_to_author")
 # Null where several posts share an id: it is then a row number or an account, not a post's id.
-OWN_ID = pl.when(pl.col("id").is_unique()).then("id")
+UNIQUE_ID = pl.when(pl.col("id").is_unique()).then("id")
 
 # Shorter ids may be row numbers, which start again in each export.
 _MIN_LONG_ID = 10

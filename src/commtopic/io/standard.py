@@ -14,8 +14,7 @@ from commtopic.io.columns import (
     if_has_server,
     stack,
 )
-from commtopic.io.dates import at_time_of_day, parse_times
-from commtopic.io.ids import is_near_id_time, time_in_id
+from commtopic.io.dates import at_time_of_day, is_near_id_time, parse_times, time_in_id
 from commtopic.io.markup import addressee, hashtags, mentions, plain_text, retweeted_author
 from commtopic.io.records import unnest
 from commtopic.io.schema import (

@@ -8,12 +8,12 @@ import polars as pl
 
 from commtopic.errors import CommtopicError
 from commtopic.execution.executor import LOCAL, Executor
-from commtopic.execution.fork import require_polars_threads
+from commtopic.execution.process import require_polars_threads
 from commtopic.io.columns import as_column, check_text_lengths, unique_names
 from commtopic.io.markup import hashtags, mentions, retweeted_author
 from commtopic.io.reading import read_table
+from commtopic.io.reconciliation import is_deleted, resolve_references
 from commtopic.io.records import table_of_records, unwrap
-from commtopic.io.repeats import is_deleted, resolve_references
 from commtopic.io.schema import ACCOUNTS, SCHEMA, Note
 from commtopic.io.standard import standardise
 from commtopic.progress import log

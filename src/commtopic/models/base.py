@@ -17,8 +17,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from commtopic.arrays import Floats
 from commtopic.errors import CommtopicError, require_choice, require_count, require_one_each
-from commtopic.execution.fork import require_polars_threads
 from commtopic.execution.memory import bounded_memory
+from commtopic.execution.process import require_polars_threads
 from commtopic.io.table import Tweets
 from commtopic.paths import user_path
 from commtopic.persistence.documents import write_document
@@ -31,10 +31,9 @@ from commtopic.persistence.format import (
 from commtopic.pooling.communities import Partition, communities_of
 from commtopic.progress import log
 from commtopic.report import figures
-from commtopic.report.brief import brief_of
-from commtopic.report.gexf import gexf_of
-from commtopic.report.page import topic_page
-from commtopic.report.quoting import quote_rows
+from commtopic.report.formats import gexf_of
+from commtopic.report.pages import brief_of, topic_page
+from commtopic.report.quotes import quote_rows
 from commtopic.report.view import View
 from commtopic.text.corpus import Corpus, as_corpus
 from commtopic.text.words import WordCounts
@@ -150,7 +149,7 @@ class TopicModel(BaseEstimator, ABC, Generic[FitType]):
                 f"A saved model keeps {MAX_REPRESENTATIVES} representatives of each cluster"
             )
         chosen = range(len(topics)) if topic is None else [topics.checked(topic)]
-        return topics.quote_table(chosen, n)
+        return topics.representative_table(chosen, n)
 
     def get_representative_docs(self, topic: int | None = None) -> dict[int, list[str]] | list[str]:
         """The texts of the three best representatives of one `topic`, or of each by its number."""
@@ -348,7 +347,7 @@ class TopicModel(BaseEstimator, ABC, Generic[FitType]):
     ) -> "Figure":
         """A heatmap of the cosines between `topics`, or the `top_n_topics`, with this `layout`."""
         view = self.get_view()
-        figure = figures.likeness_grid(view.outline, view.chosen(topics, top_n_topics))
+        figure = figures.similarity_heatmap(view.outline, view.chosen(topics, top_n_topics))
         return figure.update_layout(**layout)
 
     def visualize_topics_over_time(
@@ -398,7 +397,7 @@ class TopicModel(BaseEstimator, ABC, Generic[FitType]):
         """
         view = self.get_view(docs)
         chosen = view.chosen(topics, top_n_topics)
-        figure = figures.community_grid(view.outline, chosen, view.communities())
+        figure = figures.community_heatmap(view.outline, chosen, view.communities())
         return figure.update_layout(**layout)
 
     def visualize_thresholds(self, **layout: Any) -> "Figure":

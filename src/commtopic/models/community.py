@@ -45,7 +45,7 @@ from commtopic.text.words import WordCounts, count_with
 from commtopic.topics.ctfidf import c_tf_idf, describe
 from commtopic.topics.fitted import CommunityFit, describe_topics, is_known_post, post_hashes
 from commtopic.topics.merging import Groups, group_to_count, merge_sets_of
-from commtopic.topics.representatives import Quotes, rank_quotes
+from commtopic.topics.representatives import Representatives, rank_representatives
 
 WORD_SETTINGS = ("top_n_words", "n_gram_range", "vectorizer_model", "language")
 
@@ -177,7 +177,7 @@ class CommunityTopic(TopicModel[CommunityFit]):
         if custom_words is not words:
             clustering = clustering.described_by(custom_words, clustering.of_text)
         groups = Groups.by_threshold(clustering.subclusters, self.similarity_threshold_merging)
-        topics, quotes = self._to_count(clustering, groups), rank_quotes(corpus, *members)
+        topics, quotes = self._to_count(clustering, groups), rank_representatives(corpus, *members)
         return CommunityFit(
             topics=describe_topics(clustering, topics, quotes, self.top_n_words),
             corpus=corpus,
@@ -471,18 +471,18 @@ class CommunityTopic(TopicModel[CommunityFit]):
             log.warning(f"Skipped {is_known.sum():,} posts that the model already has")
         return ~is_known
 
-    def _extended(self, corpus: Corpus, given: Any) -> tuple[Clustering, Quotes]:
+    def _extended(self, corpus: Corpus, given: Any) -> tuple[Clustering, Representatives]:
         old = self._fit.clustering
         if not len(corpus.texts):
             text_of_post = np.append(old.text_of_post, corpus.texts.of_post)
-            return replace(old, text_of_post=text_of_post), Quotes.none()
+            return replace(old, text_of_post=text_of_post), Representatives.none()
         centred = self._embedder.of_texts(corpus, given)(np.arange(len(corpus.texts))) - old.mean
         words, custom_words = super()._count_words(corpus), self._count_words(corpus)
         settings = self.min_topic_size, self.device, self.random_state
         clustering, members = extend(old, corpus, centred, words, custom_words, *settings)
         if members is None:
-            return clustering, Quotes.none()
-        return clustering, rank_quotes(corpus, *members).shifted(len(old.text_of_post))
+            return clustering, Representatives.none()
+        return clustering, rank_representatives(corpus, *members).shifted(len(old.text_of_post))
 
     @bounded_memory()
     def _place(

@@ -9,9 +9,9 @@ from commtopic.cluster.assignment import Cutoffs
 from commtopic.cluster.clustering import Clustering
 from commtopic.cluster.subclusters import Subclusters
 from commtopic.context.crowds import Cues
-from commtopic.embedding.hub import is_our_model
+from commtopic.embedding.hub import is_default_model
 from commtopic.errors import CommtopicError
-from commtopic.execution.fork import require_polars_threads
+from commtopic.execution.process import require_polars_threads
 from commtopic.persistence.migrations import migrate
 from commtopic.persistence.storage import (
     FORMAT,
@@ -29,7 +29,7 @@ from commtopic.text.distinct import KnownTexts
 from commtopic.text.words import WordCounts
 from commtopic.topics.fitted import CommunityFit, Fit, LDAFit
 from commtopic.topics.merging import Groups
-from commtopic.topics.representatives import Quotes
+from commtopic.topics.representatives import Representatives
 from commtopic.topics.table import Topics
 from commtopic.vectors import LowRankMatrix
 
@@ -40,7 +40,7 @@ _RECORDS = (
     CommunityFit,
     LDAFit,
     Topics,
-    Quotes,
+    Representatives,
     Clustering,
     Subclusters,
     Cutoffs,
@@ -97,5 +97,5 @@ def _safe(settings: dict[str, Any]) -> dict[str, Any]:
     return {
         name: value
         for name, value in settings.items()
-        if name not in _NOT_SAVED and (name != "embedding_model" or is_our_model(value))
+        if name not in _NOT_SAVED and (name != "embedding_model" or is_default_model(value))
     }

@@ -23,7 +23,7 @@ from commtopic.text.distinct import KnownTexts
 from commtopic.text.words import WordCounts
 from commtopic.topics.fitted import CommunityFit, Fit, LDAFit
 from commtopic.topics.merging import Groups
-from commtopic.topics.representatives import Quotes
+from commtopic.topics.representatives import Representatives
 from commtopic.topics.table import Topics
 from commtopic.vectors import LowRankMatrix
 
@@ -32,7 +32,7 @@ Record = dict[str, Any]
 
 def migrate(old: Record) -> Fit:
     saved, table = old["_topics"], old["_topics"]["quotes"]["table"]
-    quotes = Quotes(table.with_columns(subcluster=pl.col("cluster")))
+    quotes = Representatives(table.with_columns(subcluster=pl.col("cluster")))
     topics = Topics(
         saved["cluster_of_post"], saved["of_cluster"], saved["words"], quotes, saved["labels"]
     )

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from commtopic.arrays import Floats, Ints, averaging, group_sizes, grouping, links, vector_batches
 from commtopic.errors import CommtopicError, require_choice
-from commtopic.io.schema import OWN_ID
+from commtopic.io.schema import UNIQUE_ID
 from commtopic.pooling.communities import (
     Partition,
     as_communities,
@@ -120,7 +120,7 @@ def _by_conversation(posts: pl.DataFrame) -> sparse.csr_array:
     from scipy.sparse.csgraph import connected_components
 
     n_posts = len(posts)
-    ids = _codes(pl.concat(posts.select(OWN_ID, "reply_to_id", "conversation_id").get_columns()))
+    ids = _codes(pl.concat(posts.select(UNIQUE_ID, "reply_to_id", "conversation_id").get_columns()))
     named = np.flatnonzero(ids >= 0)
     n_nodes = n_posts + ids.max(initial=-1) + 1
     graph = links(named % n_posts, n_posts + ids[named], (n_nodes, n_nodes))
@@ -142,7 +142,7 @@ def _groups_around_posts(posts: pl.DataFrame) -> pl.DataFrame:
     """`group` and `user`: a post's author, its direct repliers, and all whom they mention."""
     people = pl.concat_list("author", "reply_to_author", "mentions")
     # A post with no id still has a group; no reply can name it.
-    post_id = pl.coalesce(OWN_ID, pl.format("row {}", pl.int_range(pl.len())))
+    post_id = pl.coalesce(UNIQUE_ID, pl.format("row {}", pl.int_range(pl.len())))
     direct = posts.select(group=post_id, user=people)
     parents = posts.select(group="reply_to_id", user=people).drop_nulls("group")
     return pl.concat([direct, parents]).explode("user").drop_nulls().unique()

@@ -20,7 +20,7 @@ from commtopic.progress import printable
 from commtopic.report.contents import Network
 from commtopic.report.outline import Merging, Outline, Sample, colour
 from commtopic.report.quotes import Post, shortened
-from commtopic.report.scores import Metric, Model, Rivalry
+from commtopic.report.scores import FlowDiagram, Metric, Model
 from commtopic.report.timeline import Course
 
 _BAR_COLUMNS = 4
@@ -90,7 +90,7 @@ def word_bars(outline: Outline, topics: list[int], n_words: int) -> go.Figure:
     return _styled(figure, "Topic words", showlegend=False, height=height)
 
 
-def likeness_grid(outline: Outline, topics: list[int]) -> go.Figure:
+def similarity_heatmap(outline: Outline, topics: list[int]) -> go.Figure:
     topics = sorted(topics, key=lambda topic: outline.themes[topic])
     names = [_topic_name(outline, topic) for topic in topics]
     cosines = outline.cosines[np.ix_(topics, topics)]
@@ -229,7 +229,7 @@ def community_graph(outline: Outline, network: Network) -> go.Figure:
     return _as_map(figure.update_layout(showlegend=False), title)
 
 
-def community_grid(outline: Outline, topics: list[int], network: Network) -> go.Figure:
+def community_heatmap(outline: Outline, topics: list[int], network: Network) -> go.Figure:
     counts = np.array([community.counts for community in network.communities]).T[topics]
     grid = go.Heatmap(
         z=counts / outline.sizes[topics, None],
@@ -272,7 +272,7 @@ def score_bars(models: list[Model], metrics: list[Metric]) -> go.Figure:
     return _styled(figure, title, showlegend=False, height=200 + 32 * len(models))
 
 
-def flow_diagram(rivalry: Rivalry) -> go.Figure:
+def flow_diagram(rivalry: FlowDiagram) -> go.Figure:
     (first, second), flows = rivalry.sides, rivalry.flows
     topics = first.topics + second.topics
     tints = [(*hex_to_rgb(topic.colour), 0.3) for topic in first.topics]

@@ -11,8 +11,8 @@ import polars as pl
 
 from commtopic.arrays import Ints, look_up
 from commtopic.execution.memory import gathered
-from commtopic.io.ids import HOURS_OF_DOUBT, time_in_id
-from commtopic.io.schema import OWN_ID
+from commtopic.io.dates import MAX_ID_TIME_GAP_HOURS, time_in_id
+from commtopic.io.schema import UNIQUE_ID
 from commtopic.progress import printable
 from commtopic.report.timeline import local_times
 from commtopic.text.corpus import Corpus
@@ -87,7 +87,7 @@ def _parents(posts: pl.DataFrame, rows: Ints) -> dict[int, int]:
     """The row that each reply answers: the post itself, or else a retweet of it."""
     replies = posts.select(id="reply_to_id")[rows].with_columns(row=rows).drop_nulls()
     candidates = posts.select(
-        id=pl.coalesce("retweet_of_id", OWN_ID),
+        id=pl.coalesce("retweet_of_id", UNIQUE_ID),
         retweet=pl.col("retweet_of_id").is_not_null(),
         parent=pl.int_range(pl.len()),
     )
@@ -114,7 +114,7 @@ def _is_tweet() -> pl.Expr:
     """Whether the row is from X. A row number or a Mastodon id would link to the wrong tweet."""
     post_id, date = pl.col("id"), pl.col("created_at")
     id_time = time_in_id(post_id)
-    dates_agree = ((id_time - date).dt.total_hours().abs() < HOURS_OF_DOUBT).fill_null(True)
+    dates_agree = ((id_time - date).dt.total_hours().abs() < MAX_ID_TIME_GAP_HOURS).fill_null(True)
     early = (date < _FIRST_SNOWFLAKE) & post_id.str.contains(r"^[0-9]{8,11}$")
     has_server = pl.col("author").str.contains(r"@").fill_null(False)
     return ~has_server & (id_time.is_not_null() & dates_agree | early)

@@ -85,7 +85,7 @@ class Flow:
 
 
 @dataclass(frozen=True)
-class Rivalry:
+class FlowDiagram:
     """The flow diagram between two models' topics."""
 
     sides: list[Side]
@@ -104,7 +104,7 @@ class Scores:
     models: list[Model]
     metrics: list[Metric]
     notes: list[str]
-    rivalry: Rivalry | None
+    rivalry: FlowDiagram | None
 
 
 def models_of(table: pd.DataFrame, names: list[str]) -> list[Model]:
@@ -130,9 +130,9 @@ def metrics_of(table: pd.DataFrame, columns: list[str]) -> list[Metric]:
     return [metric(column) for column in columns]
 
 
-def rivalry_of(
+def flow_diagram_of(
     corpus: Corpus, topics: dict[str, Ints], matches: pd.DataFrame, masked: bool
-) -> Rivalry:
+) -> FlowDiagram:
     """`topics` has each distinct text's topic in two models; `matches` is `topic_matches()`."""
     texts = pd.DataFrame(dict(enumerate(topics.values())))
     shared = pd.crosstab(texts[0], texts[1])
@@ -169,4 +169,4 @@ def rivalry_of(
         side(first, shared.sum(axis=1), colours),
         side(second, shared.sum(), [colours[partner] for partner in counts.argmax(axis=0)]),
     ]
-    return Rivalry(sides, sorted(flows, key=lambda flow: -flow.texts), masked)
+    return FlowDiagram(sides, sorted(flows, key=lambda flow: -flow.texts), masked)

@@ -24,12 +24,18 @@ from commtopic.arrays import (
 from commtopic.cluster.clustering import Clustering
 from commtopic.errors import CommtopicError, require_count
 from commtopic.report import figures
-from commtopic.report.arranging import spread_posts
-from commtopic.report.contents import Contents, gather_contents
-from commtopic.report.network import Network, find_network, has_authors
-from commtopic.report.outline import Merged, Merging, Outline, Sample, Threshold, title_of
-from commtopic.report.quoting import quote_rows
-from commtopic.report.summary import summary_html
+from commtopic.report.contents import Contents, Network, find_network, gather_contents, has_authors
+from commtopic.report.outline import (
+    Merged,
+    Merging,
+    Outline,
+    Sample,
+    Threshold,
+    spread_posts,
+    title_of,
+)
+from commtopic.report.pages import summary_html
+from commtopic.report.quotes import quote_rows
 from commtopic.report.timeline import Timeline, check_time_zone
 from commtopic.text.corpus import Corpus
 from commtopic.text.words import WordCounts
@@ -70,7 +76,7 @@ class View:
             self.get_corpus(),
             self.topics.of_post,
             self.outline,
-            self.topics.quote_table(range(len(self.topics)), N_REPRESENTATIVES),
+            self.topics.representative_table(range(len(self.topics)), N_REPRESENTATIVES),
             sample=self.sample(),
             network=self.network() if has_authors(self.get_corpus()) else None,
             merging=self.get_merging() if self.get_merging else None,

@@ -6,13 +6,18 @@ from functools import cached_property
 import polars as pl
 
 from commtopic.execution.executor import LOCAL, Executor
-from commtopic.execution.fork import require_polars_threads
+from commtopic.execution.process import require_polars_threads
 from commtopic.io.table import Tweets, as_posts
 from commtopic.progress import log, stage
 from commtopic.text.cleaning import clean_posts
 from commtopic.text.distinct import DistinctTexts, distinct_texts
-from commtopic.text.language import Languages, detect_languages, named_languages
-from commtopic.text.words import WordCounts, count_words
+from commtopic.text.words import (
+    Languages,
+    WordCounts,
+    count_words,
+    detect_languages,
+    named_languages,
+)
 
 
 class Corpus:

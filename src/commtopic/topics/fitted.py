@@ -24,7 +24,7 @@ from commtopic.arrays import (
 from commtopic.cluster.assignment import topic_probabilities
 from commtopic.cluster.clustering import Clustering
 from commtopic.context.prior import crowd_lifts, log_prior
-from commtopic.io.repeats import post_keys
+from commtopic.io.reconciliation import post_keys
 from commtopic.pooling.schemes import PoolMeans
 from commtopic.text.corpus import Corpus
 from commtopic.text.distinct import KnownTexts, find_fingerprints, fingerprints
@@ -38,7 +38,7 @@ from commtopic.topics.merging import (
     topic_tree,
     word_merger,
 )
-from commtopic.topics.representatives import Quotes
+from commtopic.topics.representatives import Representatives
 from commtopic.topics.table import Topics
 from commtopic.topics.trends import count_texts, trend_of
 from commtopic.vectors import group_means
@@ -119,7 +119,7 @@ class CommunityFit(Fit):
         self,
         corpus: Corpus,
         clustering: Clustering,
-        quotes: Quotes,
+        quotes: Representatives,
         threshold: float | None,
         n_words: int,
     ) -> Self:
@@ -209,7 +209,9 @@ class CommunityFit(Fit):
         return topic_tree(points, self.by_topic @ parts.weights, self.topic_words)
 
 
-def describe_topics(clustering: Clustering, groups: Ints, quotes: Quotes, n_words: int) -> Topics:
+def describe_topics(
+    clustering: Clustering, groups: Ints, quotes: Representatives, n_words: int
+) -> Topics:
     """Number each group of subclusters by its size, and find its words."""
     topics = largest_first(groups, clustering.sizes)
     words = describe(clustering.words.summed(topics, topics.max() + 1), n_words)

@@ -13,9 +13,10 @@ import polars as pl
 
 from commtopic.arrays import Bools, Floats, Ints
 from commtopic.execution.memory import gathered
+from commtopic.io.markup import TAG
 from commtopic.text.corpus import Corpus
 
-Quote = dict[str, Any]
+Representative = dict[str, Any]
 
 # Chinese and Japanese are compared by character. Numbers are what a bot varies in its template.
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\s\d!-@\[-`{-~\u2000-\u206f\u3000-\u9fff]+")
@@ -32,7 +33,7 @@ MIN_PROSE_LENGTH = 20
 
 
 @dataclass(frozen=True)
-class Quotes:
+class Representatives:
     """The post to quote for each text, sorted by cluster and best first within each."""
 
     table: pl.DataFrame
@@ -67,7 +68,7 @@ class Quotes:
         posts = pl.when(kept).then(pl.col("Id", "Author", "Text", "clean"))
         return type(self)(self.table.with_columns(posts).filter(kept | pl.col("Exemplar")))
 
-    def representatives(self, subclusters: Ints) -> Iterator[Quote]:
+    def representatives(self, subclusters: Ints) -> Iterator[Representative]:
         """The quotes of some subclusters taken together, best first, with no near-copies."""
         rows = np.flatnonzero(np.isin(self.table["subcluster"].to_numpy(), subclusters))
         starts = np.flatnonzero(np.diff(self.table["cluster"].to_numpy()[rows])) + 1
@@ -81,18 +82,18 @@ class Quotes:
         exemplars = self.table.filter("Exemplar", pl.col("subcluster").is_in(subclusters.tolist()))
         return exemplars.sort("place", "cluster")["Row"].to_numpy(writable=True)
 
-    def _quotes(self, rows: Ints) -> Iterator[Quote]:
+    def _quotes(self, rows: Ints) -> Iterator[Representative]:
         return (self.table.row(row, named=True) for row in map(int, rows))
 
 
-def rank_quotes(
+def rank_representatives(
     corpus: Corpus,
     texts: Ints,
     clusters: Ints,
     closeness: Floats,
     exemplar: Bools,
     subclusters: Ints | None = None,
-) -> Quotes:
+) -> Representatives:
     """Rank these texts in their clusters: exemplars first, then by `closeness` to the centre.
 
     Exemplars are all central, so among them one that says more and reached further goes first.
@@ -101,7 +102,7 @@ def rank_quotes(
     rows, copies = corpus.texts.rows[texts], corpus.texts.copies[texts]
     posts = gathered(corpus.posts.select("id", "retweet_of_id", "text"), rows)
     cleaned = gathered(corpus.cleaned.select("clean", "writer", "cut"), rows)
-    prose = cleaned["clean"].str.replace_all(r"[#$]\w+ ?", "").str.len_chars().to_numpy()
+    prose = cleaned["clean"].str.replace_all(f"{TAG} ?", "").str.len_chars().to_numpy()
     bonus = LENGTH_BONUS * np.minimum(prose / FULL_LENGTH, 1)
     bonus += BONUS_PER_TENFOLD_COPIES * np.log10(copies)
     table = pl.DataFrame(
@@ -128,7 +129,7 @@ def rank_quotes(
     # Merged clusters are dealt out by place, so each is quoted in proportion to its size.
     depth = (pl.int_range(pl.len()).over("cluster", "tier") + 0.5) / pl.len().over("cluster")
     ranked = table.sort(order, maintain_order=True).with_columns(place=pl.col("tier") + depth)
-    return Quotes(ranked.drop("score", "tier"))
+    return Representatives(ranked.drop("score", "tier"))
 
 
 def word_set(text: str) -> frozenset[str]:
@@ -142,7 +143,7 @@ def are_near_copies(one: frozenset[str], other: frozenset[str]) -> bool:
     return overall or shared >= MAX_OVERLAP * max(min(len(one), len(other)), 4)
 
 
-def _without_near_copies(quotes: Iterable[Quote]) -> Iterator[Quote]:
+def _without_near_copies(quotes: Iterable[Representative]) -> Iterator[Representative]:
     kept: list[frozenset[str]] = []
     for quote in quotes:
         if quote["clean"] is None:

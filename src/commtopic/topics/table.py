@@ -15,7 +15,7 @@ from commtopic.errors import CommtopicError
 from commtopic.progress import log
 from commtopic.text.corpus import Corpus
 from commtopic.topics.ctfidf import TopicWords, topic_name
-from commtopic.topics.representatives import Quote, Quotes, rank_quotes
+from commtopic.topics.representatives import Representative, Representatives, rank_representatives
 
 NO_TOPIC_NAME = "-1_no_topic"
 COLUMNS = ["Topic", "Rank", "Row", "Id", "Author", "Text", "Copies", "Exemplar", "Author_count"]
@@ -29,7 +29,7 @@ class Topics:
     subcluster_of_post: Ints
     of_subcluster: Ints
     words: list[TopicWords]
-    quotes: Quotes
+    quotes: Representatives
     labels: dict[int, str] = field(default_factory=dict)
     """The user's own names for topics."""
 
@@ -37,7 +37,7 @@ class Topics:
     def of(cls, corpus: Corpus, of_text: Ints, words: list[TopicWords], closeness: Floats) -> Self:
         """For a model that does not merge, from each distinct text's topic and closeness to it."""
         texts, no_exemplars = np.arange(len(of_text)), np.zeros(len(of_text), dtype=bool)
-        quotes = rank_quotes(corpus, texts, of_text, closeness, no_exemplars)
+        quotes = rank_representatives(corpus, texts, of_text, closeness, no_exemplars)
         return cls(look_up(of_text, corpus.texts.of_post), np.arange(len(words)), words, quotes)
 
     def __len__(self) -> int:
@@ -87,7 +87,7 @@ class Topics:
     def label(self, topic: int) -> str:
         return self.labels.get(topic) or self.name(topic)
 
-    def representatives(self, topic: int, n: int) -> list[Quote]:
+    def representatives(self, topic: int, n: int) -> list[Representative]:
         return list(islice(self.quotes.representatives(self.subclusters(topic)), n))
 
     def representative_texts(self, topic: int) -> list[str]:
@@ -111,7 +111,7 @@ class Topics:
             for topic in topics
         )
 
-    def quote_table(self, topics: Iterable[int], n: int) -> pd.DataFrame:
+    def representative_table(self, topics: Iterable[int], n: int) -> pd.DataFrame:
         rows = [
             {"Topic": topic, "Rank": rank, **quote}
             for topic in topics
@@ -123,7 +123,7 @@ class Topics:
         info = self.info_table(self.sizes).drop(columns="Count")
         info["Top_n_words"] = info["Representation"].map(" - ".join)
         quoted = np.zeros(len(texts), dtype=bool)
-        quoted[self.quote_table(range(len(self)), DOCS_SHOWN)["Row"]] = True
+        quoted[self.representative_table(range(len(self)), DOCS_SHOWN)["Row"]] = True
         table = info.take(self.of_post + (-1 in self.sizes)).reset_index(drop=True)
         table.insert(0, "Document", texts)
         return table.assign(Representative_document=quoted)

@@ -7,7 +7,7 @@ import pytest
 
 from commtopic import CommtopicError, CommunityTopic, PooledLDA, compare, read_posts
 from commtopic.datasets import make_tweets
-from commtopic.execution.fork import override_environment
+from commtopic.execution.process import override_environment
 
 pytestmark = [
     pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks by default"),

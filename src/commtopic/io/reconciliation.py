@@ -3,7 +3,7 @@
 import polars as pl
 
 from commtopic.io.columns import if_has_server
-from commtopic.io.ids import HOURS_OF_DOUBT, time_in_id
+from commtopic.io.dates import MAX_ID_TIME_GAP_HOURS, time_in_id
 from commtopic.io.markup import ELLIPSIS, RETWEET_PREFIX, URL, plain_text
 from commtopic.io.schema import ACCOUNTS, Note, has_site_id, is_long_id
 from commtopic.progress import log
@@ -240,7 +240,7 @@ def post_keys(posts: pl.DataFrame) -> pl.Series:
     # An account's id holds a time too, so the two must agree to the second in some time zone.
     seconds = time.dt.epoch("s") - time_in_id(ids).dt.epoch("s")
     is_tweet = ((seconds + 1) % _SECONDS_BETWEEN_ZONES <= 2) & (
-        seconds.abs() < HOURS_OF_DOUBT * 3600
+        seconds.abs() < MAX_ID_TIME_GAP_HOURS * 3600
     )
     is_dated = time.is_not_null() & (
         pl.col("author").is_not_null() | (time != time.dt.truncate("1d"))

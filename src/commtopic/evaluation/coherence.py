@@ -1,1 +1,0 @@
-from commtopic.evaluation.metrics import coherence as coherence

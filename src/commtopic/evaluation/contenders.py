@@ -1,1 +1,0 @@
-from commtopic.evaluation.comparison import BERT_POOLINGS as BERT_POOLINGS

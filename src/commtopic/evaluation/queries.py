@@ -1,1 +1,0 @@
-from commtopic.evaluation.trial import mask_words as mask_words

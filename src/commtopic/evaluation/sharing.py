@@ -1,1 +1,0 @@
-from commtopic.evaluation.runs import timed as timed

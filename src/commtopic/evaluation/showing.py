@@ -1,2 +1,0 @@
-from commtopic.evaluation.comparison import notes_of as notes_of
-from commtopic.evaluation.comparison import setting_of as setting_of

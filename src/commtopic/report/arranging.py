@@ -1,1 +1,0 @@
-from commtopic.report.outline import spread_posts as spread_posts

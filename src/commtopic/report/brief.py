@@ -1,1 +1,0 @@
-from commtopic.report.pages import brief_of as brief_of

@@ -1,1 +1,0 @@
-from commtopic.report.timeline import find_changes as find_changes

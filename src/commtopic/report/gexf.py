@@ -1,1 +1,0 @@
-from commtopic.report.formats import gexf_of as gexf_of

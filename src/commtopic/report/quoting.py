@@ -1,1 +1,0 @@
-from commtopic.report.quotes import quote_rows as quote_rows

@@ -1,1 +1,0 @@
-from commtopic.report.pages import summary_html as summary_html
