@@ -1,4 +1,5 @@
 import re
+import runpy
 import shlex
 import shutil
 import zipfile
@@ -79,3 +80,8 @@ def test_a_command_of_the_docs_runs(command):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_reference_is_up_to_date():
+    page = runpy.run_path(str(ROOT / "docs" / "make_api.py"))["reference"]()
+    assert page == (ROOT / "docs" / "api.md").read_text(), "run python docs/make_api.py"

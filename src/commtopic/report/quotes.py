@@ -11,7 +11,8 @@ import polars as pl
 
 from commtopic.arrays import Ints, look_up
 from commtopic.execution.memory import gathered
-from commtopic.io.dates import MAX_ID_TIME_GAP_HOURS, time_in_id
+from commtopic.io.dates import is_near_id_time, time_in_id
+from commtopic.io.markup import RETWEET_PREFIX
 from commtopic.io.schema import UNIQUE_ID
 from commtopic.progress import printable
 from commtopic.report.timeline import local_times
@@ -20,7 +21,6 @@ from commtopic.text.corpus import Corpus
 MAX_TEXT_LENGTH = 500
 # A reply deep in a thread starts with many handles, which would push its words out of view.
 _LEADING_HANDLES = re.compile(r"^(@\w+ @\w+ )(?:@\w+ ){2,}")
-_RETWEET_PREFIX = r"^RT @[\w.@-]+:\s*"
 
 _BLUESKY = r"^at://(did:[a-z]+:[A-Za-z0-9.-]+)/app\.bsky\.feed\.post/([A-Za-z0-9]+)$"
 _FIRST_SNOWFLAKE = datetime(2010, 11, 5, tzinfo=UTC)
@@ -55,7 +55,7 @@ def quote_rows(corpus: Corpus, rows: Iterable[int], time_zone: str = "UTC") -> d
     cleaned, text = corpus.cleaned.select("retweet", "writer")[quoted], pl.col("text").fill_null("")
     table = gathered(corpus.posts, quoted).select(
         text=pl.when(cleaned["retweet"])
-        .then(text.str.replace(_RETWEET_PREFIX, ""))
+        .then(text.str.replace(rf"{RETWEET_PREFIX}\s*", ""))
         .otherwise(text),
         author=cleaned["writer"],
         date=local_times(time_zone).dt.to_string("%-d %b %Y, %H:%M"),
@@ -113,8 +113,7 @@ def _url(ids: pl.Expr) -> pl.Expr:
 def _is_tweet() -> pl.Expr:
     """Whether the row is from X. A row number or a Mastodon id would link to the wrong tweet."""
     post_id, date = pl.col("id"), pl.col("created_at")
-    id_time = time_in_id(post_id)
-    dates_agree = ((id_time - date).dt.total_hours().abs() < MAX_ID_TIME_GAP_HOURS).fill_null(True)
+    dates_agree = is_near_id_time(date, post_id).fill_null(True)
     early = (date < _FIRST_SNOWFLAKE) & post_id.str.contains(r"^[0-9]{8,11}$")
     has_server = pl.col("author").str.contains(r"@").fill_null(False)
-    return ~has_server & (id_time.is_not_null() & dates_agree | early)
+    return ~has_server & (time_in_id(post_id).is_not_null() & dates_agree | early)
