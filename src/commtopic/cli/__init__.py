@@ -8,6 +8,7 @@ import typer
 from commtopic.cli.commands import cache, compare, demo, fit, transform
 from commtopic.cli.inputs import inspect
 from commtopic.errors import CommtopicError
+from commtopic.progress import printable
 
 app = typer.Typer(
     help="Find the topics in a collection of tweets, with the retweet graph as context.",
@@ -21,8 +22,6 @@ for command in (demo, fit, transform, compare, inspect, cache):
 
 def main() -> None:
     """Run the command. A problem that the user can put right is one line, not a traceback."""
-    from commtopic.progress import printable
-
     if isinstance(sys.stdout, TextIOWrapper):
         # Redirected on Windows it is cp1252, which has no emoji. Standard error does this already.
         sys.stdout.reconfigure(errors="backslashreplace")

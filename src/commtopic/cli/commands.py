@@ -1,15 +1,19 @@
 """The commands `demo`, `fit`, `transform`, `compare` and `cache`.
 
-Each imports what it needs when it runs, so that `--help` is quick.
+Each imports the heavy modules when it runs, so that `--help` is quick.
 """
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from commtopic.cli.inputs import Columns, Files, Since, Until, Where, read_files
+from commtopic.cli.inputs import Columns, Files, Since, Until, Where, reading_options
 from commtopic.errors import CommtopicError, require_choice
+from commtopic.execution.executor import open_executor
+from commtopic.execution.process import override_attribute
+from commtopic.progress import log, reporting, stage
 
 if TYPE_CHECKING:
     import polars as pl
@@ -29,9 +33,7 @@ Device = Annotated[str | None, typer.Option(help="cpu, cuda, mps. By default the
 
 _FILE_LABEL = "source file"
 
-
-def _label_option(*flags: str, **details: Any) -> Any:
-    return typer.Option(*flags, **details, rich_help_panel="Labels")
+_label_option = partial(typer.Option, rich_help_panel="Labels")
 
 
 def demo(
@@ -46,7 +48,6 @@ def demo(
     from commtopic.execution.memory import bounded_memory
     from commtopic.io.table import as_table
     from commtopic.models.community import CommunityTopic
-    from commtopic.progress import log, reporting
 
     output = OutputFolder.prepare(out, "fit") if out else None
     with reporting(True), bounded_memory():
@@ -106,9 +107,8 @@ def fit(
     from commtopic.cli.output import OutputFolder
     from commtopic.cluster.sample import SAMPLE_SIZE
     from commtopic.embedding.cache import resumable
-    from commtopic.execution.executor import open_executor
+    from commtopic.io.reading import read_table
     from commtopic.models.community import CommunityTopic
-    from commtopic.progress import reporting
     from commtopic.report.timeline import check_time_zone
 
     check_time_zone(time_zone)
@@ -138,7 +138,9 @@ def fit(
     source = files[0].resolve().name + " and other files" * (len(files) > 1)
     title = title or ", ".join([f"Topics in {source}", *(where or [])])
     with reporting(not quiet), open_executor(ray) as executor, resumable():
-        posts = read_files(files, columns, where, since, until, executor=executor)
+        posts = read_table(
+            files, executor=executor, **reading_options(columns, where, since, until)
+        )
         _fit_and_write(model, posts, output, title, time_zone, by_topic=executor.is_remote)
 
 
@@ -158,10 +160,10 @@ def transform(
     from commtopic.cli.output import OutputFolder
     from commtopic.cli.results import show_topics, write_posts
     from commtopic.execution.memory import bounded_memory
+    from commtopic.io.reading import read_table
     from commtopic.models.community import CommunityTopic
     from commtopic.models.lda import PooledLDA
     from commtopic.persistence.storage import saved_kind
-    from commtopic.progress import log, reporting
 
     is_lda = saved_kind(model) == PooledLDA.__name__
     if is_lda and (embedding_model or device):
@@ -171,7 +173,7 @@ def transform(
     fitted = (PooledLDA if is_lda else CommunityTopic).load(model, verbose=False, **settings)
     output = OutputFolder.prepare(out, "transform", files)
     with reporting(not quiet), bounded_memory():
-        posts = read_files(files, columns, where, since, until)
+        posts = read_table(files, **reading_options(columns, where, since, until))
         topics, _ = fitted.transform(posts)
         with output.writing() as folder:
             write_posts(posts, topics, folder)
@@ -230,7 +232,7 @@ def compare(
     from commtopic.cli.results import show_comparison, write_comparison
     from commtopic.evaluation.comparison import Comparison
     from commtopic.execution.memory import bounded_memory
-    from commtopic.progress import log, reporting
+    from commtopic.io.reading import read_table
 
     if sum(map(bool, (label, query, label_by_file))) > 1:
         raise CommtopicError("use only one of --label, --query and --label-by-file")
@@ -241,13 +243,11 @@ def compare(
     )
     output = OutputFolder.prepare(out, "compare", files) if out else None
     with reporting(not quiet), bounded_memory():
-        if label_by_file:
-            posts, label = _read_by_file(files, columns, where, since, until), _FILE_LABEL
-        else:
-            posts = read_files(files, columns, where, since, until)
+        read = _read_by_file if label_by_file else read_table
+        posts = read(files, **reading_options(columns, where, since, until))
         comparison = Comparison(
             posts,
-            label,
+            _FILE_LABEL if label_by_file else label,
             queries=query,
             mask=mask_word or mask,
             models=models,
@@ -284,7 +284,6 @@ def _fit_and_write(
     from commtopic.cli.output import MODEL_FOLDER
     from commtopic.cli.results import show_topics, write_fit, write_report
     from commtopic.execution.memory import trim_heap
-    from commtopic.progress import log, stage
 
     model.fit(posts)
     if output:
@@ -339,26 +338,22 @@ def _parse_models(
     return models
 
 
-def _read_by_file(files: Files, *selection: Any) -> "pl.DataFrame":
+def _read_by_file(files: Files, **options: Any) -> "pl.DataFrame":
     """The posts, each labelled with its file's name. A post in two of the files has no label."""
     import polars as pl
 
+    from commtopic.io.reading import read_table
     from commtopic.io.schema import SCHEMA
-    from commtopic.progress import log
 
     def read(files: Files) -> pl.DataFrame:
-        table = read_files(files, *selection, source_column=_FILE_LABEL)  # type: ignore[misc]
-        return table.select(*SCHEMA, _FILE_LABEL)
+        return read_table(files, source_column=_FILE_LABEL, **options).select(*SCHEMA, _FILE_LABEL)
 
     # The files are read together, as one may delete or edit a post in another. That keeps a
     # repeated post under its first file, so reading them in reverse gives it a different one.
     posts = in_reverse = read(files)
     if len(files) > 1:
-        was_disabled, log.disabled = log.disabled, True  # The messages would be the same again.
-        try:
+        with override_attribute(log, "disabled", True):  # The messages would be the same again.
             in_reverse = read(files[::-1])
-        finally:
-            log.disabled = was_disabled
     key = pl.struct("id", "text", _FILE_LABEL).hash()
     in_one_file = key.is_in(in_reverse.select(key).to_series().implode())
     names = {path: Path(path).name.partition(".")[0] for path in posts[_FILE_LABEL].unique()}

@@ -1,104 +1,17 @@
-"""The options with which every command reads posts."""
+"""The options with which every command reads posts, and `inspect`, which shows the result."""
 
 import json
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from rich.console import Console
+from rich.table import Column, Table
 
 from commtopic.errors import CommtopicError
-from commtopic.execution.executor import LOCAL, Executor
-
-if TYPE_CHECKING:
-    import polars as pl
-
-_PANEL = "Reading"
-
-Files = Annotated[
-    list[Path], typer.Argument(metavar="FILE...", help="Files of posts, or folders of them.")
-]
-Columns = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--column",
-        metavar="FIELD=NAME",
-        help="Say which column holds a field, as in text=Body. Can be repeated.",
-        rich_help_panel=_PANEL,
-    ),
-]
-Where = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--where",
-        metavar="COLUMN=VALUE",
-        help="Keep the posts with this value. Repeat it for more values or more columns.",
-        rich_help_panel=_PANEL,
-    ),
-]
-Since = Annotated[
-    str | None,
-    typer.Option(
-        "--since",
-        metavar="DATE",
-        help="Keep the posts from this day or time on (UTC), as in 2024-03-01.",
-        rich_help_panel=_PANEL,
-    ),
-]
-Until = Annotated[
-    str | None,
-    typer.Option(
-        "--until",
-        metavar="DATE",
-        help="Keep the posts up to and including this day or time (UTC).",
-        rich_help_panel=_PANEL,
-    ),
-]
-
-
-def read_files(
-    files: Files,
-    columns: Columns = None,
-    where: Where = None,
-    since: Since = None,
-    until: Until = None,
-    source_column: str | None = None,
-    executor: Executor = LOCAL,
-) -> "pl.DataFrame":
-    """Read the files with the command's reading options."""
-    from commtopic.io.reading import read_table
-
-    return read_table(
-        files,
-        columns=parse_columns(columns),
-        where=parse_where(where),
-        since=since,
-        until=until,
-        source_column=source_column,
-        executor=executor,
-    )
-
-
-def parse_columns(options: Columns) -> dict[str, str]:
-    """The column named for each field."""
-    return dict(_split("--column", option, "text=Body") for option in options or [])
-
-
-def parse_where(options: Where) -> dict[str, list[str]]:
-    """The values wanted in each column."""
-    wanted: dict[str, list[str]] = {}
-    for option in options or []:
-        column, value = _split("--where", option, "lang=en")
-        wanted.setdefault(column, []).append(value)
-    return wanted
-
-
-def _split(flag: str, option: str, example: str) -> tuple[str, str]:
-    name, sign, value = option.partition("=")
-    if not sign or not name.strip():
-        raise CommtopicError(f"{flag} is {option!r}; write it as in {flag} {example}")
-    return name.strip(), value.strip()
-
+from commtopic.progress import printable
 
 if TYPE_CHECKING:
     import polars as pl
@@ -106,6 +19,56 @@ if TYPE_CHECKING:
     from commtopic.io.reading import FileReport
 
 _POSTS_SHOWN = 5
+
+_reading_option = partial(typer.Option, rich_help_panel="Reading")
+
+Files = Annotated[
+    list[Path], typer.Argument(metavar="FILE...", help="Files of posts, or folders of them.")
+]
+Columns = Annotated[
+    list[str] | None,
+    _reading_option(
+        "--column",
+        metavar="FIELD=NAME",
+        help="Say which column holds a field, as in text=Body. Can be repeated.",
+    ),
+]
+Where = Annotated[
+    list[str] | None,
+    _reading_option(
+        metavar="COLUMN=VALUE",
+        help="Keep the posts with this value. Repeat it for more values or more columns.",
+    ),
+]
+Since = Annotated[
+    str | None,
+    _reading_option(
+        metavar="DATE", help="Keep the posts from this day or time on (UTC), as in 2024-03-01."
+    ),
+]
+Until = Annotated[
+    str | None,
+    _reading_option(
+        metavar="DATE", help="Keep the posts up to and including this day or time (UTC)."
+    ),
+]
+
+
+def reading_options(columns: Columns, where: Where, since: Since, until: Until) -> dict[str, Any]:
+    """The command's options as keyword arguments for `read_table`."""
+    fields = dict(_split("--column", option, "text=Body") for option in columns or [])
+    wanted: dict[str, list[str]] = {}
+    for option in where or []:
+        column, value = _split("--where", option, "lang=en")
+        wanted.setdefault(column, []).append(value)
+    return {"columns": fields, "where": wanted, "since": since, "until": until}
+
+
+def _split(flag: str, option: str, example: str) -> tuple[str, str]:
+    name, sign, value = option.partition("=")
+    if not sign or not name.strip():
+        raise CommtopicError(f"{flag} is {option!r}; write it as in {flag} {example}")
+    return name.strip(), value.strip()
 
 
 def inspect(
@@ -119,9 +82,7 @@ def inspect(
     """Show how files are read: the layout, the columns, the counts and a few posts."""
     from commtopic.io.reading import read_with_notes
 
-    posts, reports = read_with_notes(
-        files, columns=parse_columns(columns), where=parse_where(where), since=since, until=until
-    )
+    posts, reports = read_with_notes(files, **reading_options(columns, where, since, until))
     summary = summarise(posts)
     examples = posts.head(_POSTS_SHOWN).select("id", "author", "retweet_of_author", "text")
     if as_json:
@@ -136,13 +97,8 @@ def summarise(posts: "pl.DataFrame") -> dict[str, Any]:
     import polars as pl
 
     from commtopic.io.schema import Note
+    from commtopic.pooling.communities import retweet_graph
 
-    ends = pl.col("author"), pl.col("retweet_of_author")
-    links = (
-        posts.filter(ends[0] != ends[1])
-        .select(first=pl.min_horizontal(ends), second=pl.max_horizontal(ends))
-        .unique()
-    )
     times = pl.col("created_at")
     counts = posts.select(
         posts=pl.len(),
@@ -153,8 +109,9 @@ def summarise(posts: "pl.DataFrame") -> dict[str, Any]:
         first=times.min().dt.to_string("%FT%TZ"),
         last=times.max().dt.to_string("%FT%TZ"),
     )
-    accounts = pl.concat([links["first"], links["second"]]).n_unique()
-    return {**counts.row(0, named=True), "graph_accounts": accounts, "graph_links": len(links)}
+    weights = retweet_graph(posts).weights  # Symmetric, so it holds each link twice.
+    accounts, links = int((weights.sum(axis=1) > 0).sum()), weights.nnz // 2
+    return {**counts.row(0, named=True), "graph_accounts": accounts, "graph_links": links}
 
 
 def _show(files: "list[FileReport]", summary: dict[str, Any], posts: list[dict[str, Any]]) -> None:
@@ -179,11 +136,6 @@ def _byline(post: dict[str, Any]) -> str:
 
 
 def _print_rows(title: str, rows: dict[str, str]) -> None:
-    from rich.console import Console
-    from rich.table import Column, Table
-
-    from commtopic.progress import printable
-
     table = Table(
         Column(style="cyan", max_width=36), Column(overflow="fold"), box=None, show_header=False
     )
