@@ -114,7 +114,7 @@ class Comparison:
         self.nr_topics, self.verbose = nr_topics, verbose
         with reporting(verbose):
             self.trial = prepare_trial(tweets, labels, queries, mask, split)
-            self._shared = SharedWork.from_trial(self.trial)
+            self._shared = SharedWork(self.trial)
             require_enough_texts(self._shared.train)
         self.seeds = seeds or (1 if self.labelled else 2)
         self._runs: dict[tuple[str, int], Run] = {}

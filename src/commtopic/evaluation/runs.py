@@ -3,7 +3,7 @@
 import logging
 import warnings
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from math import nan
 from time import perf_counter
@@ -60,23 +60,17 @@ class PostEmbeddings:
     encoder: str
 
 
-@dataclass(frozen=True)
 class SharedWork:
     """Cleaning, word counts and embeddings. Each is made once, and comes with its full time.
 
     The training and the test posts are separate corpora, so nothing leaks between them.
     """
 
-    train: Corpus
-    test: Corpus
-    cleaning_seconds: float
-    _results: dict[Hashable, Any] = field(default_factory=dict)
-
-    @classmethod
-    def from_trial(cls, trial: Trial) -> "SharedWork":
+    def __init__(self, trial: Trial) -> None:
         """Clean the posts now. The rest is made when a model first needs it."""
-        train, test = Corpus(trial.train), Corpus(trial.test)
-        return cls(train, test, timed(lambda: (train.texts, test.cleaned)).seconds)
+        self.train, self.test = Corpus(trial.train), Corpus(trial.test)
+        self.cleaning_seconds = timed(lambda: (self.train.texts, self.test.cleaned)).seconds
+        self._results: dict[Hashable, Timed[Any]] = {}
 
     def words(self, language: Any, n_gram_range: tuple[int, int] = (1, 1)) -> Timed[WordCounts]:
         """The training posts' word counts. `train` keeps them, so `fit` will not count again."""
@@ -90,9 +84,7 @@ class SharedWork:
         model, device, language = map(settings.get, ("embedding_model", "device", "language"))
         embedder = Embedder.for_corpus(self.train, model, language, device)
         key = (model if isinstance(model, str) else id(model), embedder.default, device)
-        if key not in self._results:
-            self._results[key] = self._embed(embedder.encoder)
-        return self._results[key]
+        return self._once(key, lambda: self._embed(embedder.encoder)).value
 
     def _embed(self, encoder: Encoder) -> PostEmbeddings:
         train, test = self.train.texts, self.test.cleaned["clean"]

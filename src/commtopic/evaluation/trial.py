@@ -159,11 +159,13 @@ def _label_codes(names: pl.Series) -> Ints:
 def _words_to_mask(posts: pl.DataFrame, labels: pl.Series | None, mask: Mask) -> list[str]:
     names = [] if labels is None else labels.unique().sort().to_list()
     label_words = [name for name in names if re.search(r"[^\W\d_]", name)]
-    if mask is None and label_words and (share := share_with_words(posts, label_words)) > 0.5:
-        log.warning(
-            f"{share:.0%} of the posts spell out a label, which flatters every model and "
-            "hashtag pooling most; mask=True (--mask) removes those words"
-        )
+    if mask is None and label_words:
+        share = posts["text"].str.contains(_any_of(label_words)).sum() / len(posts)
+        if share > 0.5:
+            log.warning(
+                f"{share:.0%} of the posts spell out a label, which flatters every model and "
+                "hashtag pooling most; mask=True (--mask) removes those words"
+            )
     if mask is None or mask is False:
         return []
     words = label_words + ([] if mask is True else _word_list("mask", mask, min_words=0))
@@ -204,11 +206,6 @@ def mask_words(posts: pl.DataFrame, words: Sequence[str]) -> pl.DataFrame:
     lost = markup.hashtags(text).list.set_difference(markup.hashtags(masked))
     kept = pl.col("hashtags").list.filter(~("#" + pl.element()).str.contains(pattern))
     return posts.with_columns(text=masked, hashtags=kept.list.set_difference(lost.fill_null([])))
-
-
-def share_with_words(posts: pl.DataFrame, words: Sequence[str]) -> float:
-    """The share of the posts from which `mask_words` would remove something."""
-    return float(posts["text"].str.contains(_any_of(words)).sum()) / len(posts)
 
 
 def _any_of(words: Sequence[str]) -> str:
