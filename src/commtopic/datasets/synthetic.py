@@ -1,5 +1,6 @@
 """A seeded generator of tweets with planted topics and communities."""
 
+from collections.abc import Sequence
 from numbers import Integral
 from typing import TYPE_CHECKING
 
@@ -7,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from commtopic.arrays import Ints
-from commtopic.datasets.phrases import REACTION, REPLY, SUBJECTS, WHEN, Subject
+from commtopic.datasets.phrases import REACTION, REPLY, SUBJECTS, WHEN
 from commtopic.errors import CommtopicError
 from commtopic.execution.process import require_polars_threads
 from commtopic.io.schema import SCHEMA
@@ -81,10 +82,8 @@ class _Generator:
 
     def replies(self, earlier: pl.DataFrame, n: int) -> pl.DataFrame:
         parents, posts = self._reactions(earlier, n)
-        greeting, text = (
-            self._pick([REPLY], np.zeros(n, int)),
-            self._texts(posts["topic"].to_numpy()),
-        )
+        greeting = self._pick([REPLY], np.zeros(n, int))
+        text = self._texts(posts["topic"].to_numpy())
         return posts.with_columns(
             text=pl.format("@{} {} {}", parents["author"], greeting, text),
             reply_to_id=parents["number"],
@@ -125,13 +124,14 @@ class _Generator:
         )
 
     def _texts(self, topics: Ints) -> pl.Expr:
-        *phrases, hashtag = (self._pick(field, topics) for field in _fields())
+        fields = zip(*SUBJECTS.values(), strict=True)
+        *phrases, hashtag = (self._pick(field, topics) for field in fields)
         when, reaction = (self._pick([words], np.zeros_like(topics)) for words in (WHEN, REACTION))
         text = pl.format("{} {} {} {}. {} {}. {}", when, *phrases, reaction).str.strip_chars_end()
         tagged = pl.Series(self.rng.random(len(topics)) < _TAGGED)
         return pl.when(tagged).then(pl.format("{} #{}", text, hashtag)).otherwise(text)
 
-    def _pick(self, choices_by_topic: list[str], topics: Ints) -> pl.Series:
+    def _pick(self, choices_by_topic: Sequence[str], topics: Ints) -> pl.Series:
         choices = np.array([choices.split("|") for choices in choices_by_topic])
         width = choices.shape[1]
         picked = topics * width + self.rng.integers(width, size=len(topics))
@@ -145,11 +145,6 @@ class _Generator:
     def _long_tailed(self, n_choices: int, n: int) -> Ints:
         """Draws with a long tail: a few users write much, and a few posts travel far."""
         return (n_choices * self.rng.random(n) ** 2).astype(np.int64)
-
-
-def _fields() -> list[list[str]]:
-    """For each field of `Subject`, its choices in each subject."""
-    return [[getattr(subject, name) for subject in SUBJECTS.values()] for name in Subject._fields]
 
 
 def _in_standard_columns(posts: pl.DataFrame) -> pl.DataFrame:

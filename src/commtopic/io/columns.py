@@ -155,9 +155,6 @@ class FieldReader:
     def has(self, field: str) -> bool:
         return field in self.matched
 
-    def same_columns(self, field: str, other: str) -> bool:
-        return self.matched.get(field) == self.matched.get(other)
-
     def cells(self, field: str) -> pl.Series:
         """The field as trimmed text, null where missing."""
         return self._coalesce(map(_trimmed, self._columns(field)))

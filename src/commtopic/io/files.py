@@ -71,10 +71,6 @@ class Source:
         """The extension, under any compression."""
         return Path(re.sub(r"\.(gz|bz2|xz)$", "", self.file.name.lower())).suffix
 
-    def sibling(self, name: str) -> File:
-        """Another file of the same folder."""
-        return cast(File, self.file.parent) / name
-
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """The file's bytes, decompressed."""

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import msgspec
 import polars as pl
@@ -12,6 +12,7 @@ from commtopic.errors import CommtopicError
 from commtopic.io.files import (
     HALF_WRITTEN,
     MAX_BLANK_CHARS,
+    File,
     SkippedLines,
     Source,
     read_lines,
@@ -96,7 +97,7 @@ def _decode(line: str) -> Any:
 
 def _archive_owner(source: Source) -> str:
     """The handle in the archive's `account.js`, as its tweets name no author."""
-    account = source.sibling("account.js")
+    account = cast(File, source.file.parent) / "account.js"
     text = account.read_text(encoding="utf-8", errors="replace") if account.is_file() else ""
     if handle := re.search(r'"username"\s*:\s*"(\w+)"', text):
         return handle[1]

@@ -5,7 +5,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from os import PathLike
@@ -25,7 +25,7 @@ from commtopic.io.json_files import is_json, read_json
 from commtopic.io.reconciliation import drop_repeats, reconcile
 from commtopic.io.schema import GUESSED, SCHEMA, Note, abbreviated_list, find_column
 from commtopic.io.sheets import read_delimited, read_workbook
-from commtopic.io.standard import NoPostsError, Standardised, standardise
+from commtopic.io.standard import NoPostsError, standardise
 from commtopic.progress import log, printable, stage
 
 if TYPE_CHECKING:
@@ -151,7 +151,7 @@ def _read_files(
     if not sources:
         raise CommtopicError("no files were given; pass the path of a file or a folder")
     files: list[FileReport] = []
-    read = partial(_read_or_skip, overrides=overrides, is_alone=len(sources) == 1)
+    read = partial(_read_file, overrides=overrides, is_alone=len(sources) == 1)
 
     def tables() -> Iterator[pl.DataFrame]:
         with stage("Reading", len(sources)) as advance:
@@ -165,29 +165,13 @@ def _read_files(
     return stack(tables()), files
 
 
-def _read_or_skip(
+def _read_file(
     source: Source, overrides: Mapping[str, str], is_alone: bool
 ) -> tuple[pl.DataFrame, FileReport] | None:
-    """Read and report one file. None for one of several discovered files that has no posts."""
-    try:
-        result = _read_file(source, overrides)
-    except NoPostsError as error:
-        if is_alone or not source.discovered:
-            raise
-        log.warning("Passed over %s", error)
-        return None
-    guesses = ", ".join(f"{field} from {names[0]!r}" for field, names in result.columns.items())
-    layout = f"guessed {guesses}" if result.layout is GUESSED else result.layout.name
-    notices = result.table[Note.NOTICE].count() if Note.NOTICE in result.table else 0
-    rows = len(result.table) - notices - int(result.table[Note.IS_CONTEXT].sum())
-    log.info("Read %s rows from %s (%s)", f"{rows:,}", source, layout)
-    return result.table, FileReport(str(source), result.layout.name, rows, result.columns)
+    """The file's posts, with the context and notices that bear on any file's, and its report.
 
-
-def _read_file(source: Source, overrides: Mapping[str, str]) -> Standardised:
-    """The file's posts, and the context and notices that bear on the posts of any file.
-
-    Whatever is left out is reported, and an error names the file.
+    None for one of several discovered files that has no posts. Whatever is left out is logged,
+    and an error names the file.
     """
     skipped = SkippedLines()
     try:
@@ -196,12 +180,21 @@ def _read_file(source: Source, overrides: Mapping[str, str]) -> Standardised:
             raise NoPostsError("; ".join(["there are no posts in it", *skipped.messages()]))
         result = standardise(table, str(source), overrides)
     except CommtopicError as error:
+        if isinstance(error, NoPostsError) and source.discovered and not is_alone:
+            log.warning("Passed over %s: %s", source, printable(error))
+            return None
         raise type(error)(f"{source}: {printable(error)}") from None
     posts = _with_numeric_columns(result.table) if is_untyped else result.table
     posts = _without_private(_without_non_posts(posts, skipped), source)
     for message in skipped.messages():
         log.warning("%s: %s", source, message)
-    return replace(result, table=posts)
+
+    guesses = ", ".join(f"{field} from {names[0]!r}" for field, names in result.columns.items())
+    layout = f"guessed {guesses}" if result.layout is GUESSED else result.layout.name
+    notices = posts[Note.NOTICE].count() if Note.NOTICE in posts else 0
+    rows = len(posts) - notices - int(posts[Note.IS_CONTEXT].sum())
+    log.info("Read %s rows from %s (%s)", f"{rows:,}", source, layout)
+    return posts, FileReport(str(source), result.layout.name, rows, result.columns)
 
 
 def _read_rows(

@@ -28,7 +28,6 @@ from commtopic.io.schema import (
     ZEESCHUIMER,
     Note,
     normalise_name,
-    paths_in,
 )
 
 Record = dict[str, Any]
@@ -56,7 +55,7 @@ _ENVELOPE_KEYS = "tweet post reason reply data includes source_platform commit d
 
 # Every dotted path that can hold a field, in any layout.
 _EXTRA_FIELDS = [choices for layout in LAYOUTS for choices in layout.extra_fields.values()]
-_PATHS = paths_in([*FIELDS.values(), *_EXTRA_FIELDS])
+_PATHS = " ".join([*FIELDS.values(), *_EXTRA_FIELDS]).replace(",", " ").split()
 
 
 def unwrap(value: Any) -> Iterator[Record]:
@@ -77,7 +76,8 @@ def unwrap(value: Any) -> Iterator[Record]:
     elif isinstance(value.get("post"), dict):
         yield _from_feed(value)
     elif "did" in value and "kind" in value:
-        yield _from_jetstream(value)
+        record = _from_jetstream(value)
+        yield record and record | {Note.LAYOUT: JETSTREAM.name}
     elif "in_reply_to_account_id" in value:
         mentioned = _by_id(value.get("mentions")).get(str(value["in_reply_to_account_id"]))
         yield {**value, "in_reply_to_acct": mentioned and full_account(mentioned)}
@@ -169,15 +169,13 @@ def _from_jetstream(event: Record) -> Record:
     active = _get(event, "account", "active")
     if isinstance(active, bool):
         is_gone = not active and _get(event, "account", "status") not in _HOSTING_FAULTS
-        return _notice("account inactive", event["did"], is_gone, time) | {
-            Note.LAYOUT: JETSTREAM.name
-        }
+        return _notice("account inactive", event["did"], is_gone, time)
     collection, operation = _get(commit, "collection"), _get(commit, "operation")
     if collection not in _FEED_COLLECTIONS:
         return {}
     uri = f"at://{event['did']}/{collection}/{_get(commit, 'rkey')}"
     if operation == "delete":
-        return _notice("post deleted", uri, True, time) | {Note.LAYOUT: JETSTREAM.name}
+        return _notice("post deleted", uri, True, time)
     post = {
         "uri": uri,
         "author": {"did": event["did"]},
@@ -185,7 +183,6 @@ def _from_jetstream(event: Record) -> Record:
         "repost_of": _get(commit, "record", "subject"),
         "text": None,  # A stream of nothing but reposts has no text of its own.
         Note.EVENT_TIME: time,
-        Note.LAYOUT: JETSTREAM.name,
     }
     return post | {Note.EDITED_AT: time or 0} if operation == "update" else post
 
@@ -280,7 +277,7 @@ def _wanted_prefixes(overrides: tuple[str, ...]) -> frozenset[str]:
 
 
 def table_of_records(records: Iterable[Record], overrides: Iterable[str] = ()) -> pl.DataFrame:
-    """A row for each record, with a dotted column for each known or `chosen` path."""
+    """A row for each record, with a dotted column for each known path and each override."""
     top = _PathNode(_wanted_prefixes(tuple(overrides)))
 
     def table_of(rows: list[Record]) -> pl.DataFrame:

@@ -222,11 +222,6 @@ def normalise_name(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
-def paths_in(alternatives: Iterable[str]) -> list[str]:
-    """Every column name in these entries of `FIELDS`."""
-    return " ".join(alternatives).replace(",", " ").split()
-
-
 @lru_cache(maxsize=256)
 def match_fields(
     names: tuple[str, ...], extra_fields: tuple[tuple[str, str], ...] = ()
@@ -246,9 +241,8 @@ def match_fields(
     return matched
 
 
-def match_overrides(names: Iterable[str], overrides: Mapping[str, str]) -> dict[str, list[str]]:
+def match_overrides(names: list[str], overrides: Mapping[str, str]) -> dict[str, list[str]]:
     """The columns that the user named for some fields."""
-    names = list(names)
     for field in overrides:
         require_choice("the field to set a column for", field, SCHEMA.names())
     return {field: [find_column(names, name)] for field, name in overrides.items()}

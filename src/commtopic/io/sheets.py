@@ -58,15 +58,12 @@ def read_delimited(
         for sep in tops
     }
     separator = max(scores, key=scores.__getitem__)
-    has_header = scores[separator].has_text and scores[separator].fields > 1
+    best = scores[separator]
+    has_header = best.has_text and best.fields > 1
     if not (suffix in (".csv", ".tsv") or overrides or has_header or _is_table(tops, separator)):
         posts = (line.strip() for line in read_lines(text) if not line.isspace())
         return stack(as_column("text", batch).to_frame() for batch in batches(posts))
-    if (
-        scores[separator].has_text
-        and scores[separator].width == 1
-        and "," not in start.split("\n")[0]
-    ):
+    if best.has_text and best.width == 1 and "," not in start.split("\n")[0]:
         separator = "\x1f"  # With one column, every comma is part of a post.
     unquoted = separator == "\t" and _is_unquoted(start)
     rows = _csv_rows(read_lines(text), separator, unquoted, skipped)

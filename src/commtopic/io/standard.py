@@ -94,8 +94,8 @@ def _match_layout(
     is_standard = set(SCHEMA) <= set(table.columns)
     layout = None if is_standard else detect_layout(table.columns, noted_name)
     extra_fields = tuple(layout.extra_fields.items()) if layout else ()
-    names = tuple(table.columns)
-    matched = match_fields(names, extra_fields) | match_overrides(names, overrides)
+    names = table.columns
+    matched = match_fields(tuple(names), extra_fields) | match_overrides(names, overrides)
     if "created_at" in overrides:
         matched.pop("zone", None)  # It goes with the layout's own column of dates.
     if "text" not in matched:
@@ -139,7 +139,8 @@ def _ids(reader: FieldReader, name: str) -> pl.Series:
 def _times(reader: FieldReader, layout: Layout, name: str) -> pl.Series:
     # twint's `created_at` ends in an ambiguous zone name, so use its date, time and offset columns.
     has_offset = reader.has("zone") and reader.cells("zone").str.contains(r"^[+-]?\d").any()
-    is_split = reader.has("day") and (has_offset or reader.same_columns("day", "created_at"))
+    is_day_only = reader.matched.get("day") == reader.matched.get("created_at")
+    is_split = reader.has("day") and (has_offset or is_day_only)
     times = parse_times(reader.times("day" if is_split else "created_at"), reader.cells("id"), name)
     if is_split and reader.has("clock"):
         times = at_time_of_day(times, reader.cells("clock"), reader.cells("zone"))
