@@ -17,20 +17,6 @@ _TWITTER_EPOCH_MS = 1_288_834_974_657
 # A date with no time or no zone can be this far from the time in the same tweet's id.
 MAX_ID_TIME_GAP_HOURS = 36
 
-
-def time_in_id(ids: pl.Expr) -> pl.Expr:
-    """The creation time in each Snowflake id, which tweets have had since November 2010."""
-    number = id_as_number(ids)
-    milliseconds = (number / 2**22).cast(pl.Int64, strict=False) + _TWITTER_EPOCH_MS
-    time = (milliseconds * 1000).cast(pl.Datetime("us", "UTC"))
-    return pl.when(number.is_between(1e15, 2.0**63)).then(time)
-
-
-def is_near_id_time(times: pl.Expr, ids: pl.Expr) -> pl.Expr:
-    """Whether each time agrees with that in the id, in any time zone. Null if it holds none."""
-    return (times - time_in_id(ids)).dt.total_hours().abs() < MAX_ID_TIME_GAP_HOURS
-
-
 _TIME = SCHEMA["created_at"]
 _FORMATS = (
     "%Y-%m-%d %H:%M:%S%.f%#z",
@@ -51,6 +37,19 @@ _NUMERIC_DATE = (
 _SPREADSHEET_DAYS_TO_1970 = 25_569
 
 TimeBound: TypeAlias = str | date | None
+
+
+def time_in_id(ids: pl.Expr) -> pl.Expr:
+    """The creation time in each Snowflake id, which tweets have had since November 2010."""
+    number = id_as_number(ids)
+    milliseconds = (number / 2**22).cast(pl.Int64, strict=False) + _TWITTER_EPOCH_MS
+    time = (milliseconds * 1000).cast(pl.Datetime("us", "UTC"))
+    return pl.when(number.is_between(1e15, 2.0**63)).then(time)
+
+
+def is_near_id_time(times: pl.Expr, ids: pl.Expr) -> pl.Expr:
+    """Whether each time agrees with that in the id, in any time zone. Null if it holds none."""
+    return (times - time_in_id(ids)).dt.total_hours().abs() < MAX_ID_TIME_GAP_HOURS
 
 
 def parse_times(cells: pl.Series, ids: pl.Series, name: str) -> pl.Series:

@@ -46,6 +46,20 @@ _NOT_STOP_WORDS = {
     "it": "governo lavoro ministro mondo paese vita",
 }
 
+Texts = Sequence[str] | pl.Series
+
+_LETTERS = r"[\p{L}\p{M}\p{N}\u200c\u200d]+"
+_WORD = rf"[#$]?{_LETTERS}(?:['&_-]{_LETTERS})*"
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+# Numbers, amounts, times and ordinals; single letters; Japanese particles and verb endings.
+_NON_WORD = r"^[^\p{L}]*(?:st|nd|rd|th|am|pm)?$|^[^\p{L}]*[^\p{Han}\p{Hangul}]$|^\p{Hiragana}{1,3}$"
+_SHORT_NAME = r"^\$\p{L}|^#?\d[A-Z]$"  # $T and 5G.
+_ELISION = r"^(?:[cdjlmnst]|qu|dell|all|nell)'|'s$"
+# "war" is a stop word in German only. A mixed corpus drops it if this share of its uses is German.
+_MIN_STOP_SHARE = 1 / 3
+_STOP_WORD_SAMPLE_SIZE = 100_000
+_BATCH = 10_000
+
 
 def detect_languages(texts: pl.Series) -> Languages:
     """The languages of an even sample of the texts."""
@@ -112,21 +126,6 @@ def _confirm_language(guess: str, text: str) -> str | None:
     words = {word for word in text.split() if len(word) > 1}
     evidence = words & stop_words(guess)
     return guess if evidence and len(evidence) >= len(words & stop_words("en")) else None
-
-
-Texts = Sequence[str] | pl.Series
-
-_LETTERS = r"[\p{L}\p{M}\p{N}\u200c\u200d]+"
-_WORD = rf"[#$]?{_LETTERS}(?:['&_-]{_LETTERS})*"
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
-# Numbers, amounts, times and ordinals; single letters; Japanese particles and verb endings.
-_NON_WORD = r"^[^\p{L}]*(?:st|nd|rd|th|am|pm)?$|^[^\p{L}]*[^\p{Han}\p{Hangul}]$|^\p{Hiragana}{1,3}$"
-_SHORT_NAME = r"^\$\p{L}|^#?\d[A-Z]$"  # $T and 5G.
-_ELISION = r"^(?:[cdjlmnst]|qu|dell|all|nell)'|'s$"
-# "war" is a stop word in German only. A mixed corpus drops it if this share of its uses is German.
-_MIN_STOP_SHARE = 1 / 3
-_STOP_WORD_SAMPLE_SIZE = 100_000
-_BATCH = 10_000
 
 
 @dataclass(frozen=True)
