@@ -63,7 +63,7 @@ def test_authors_who_never_retweet_have_voices_but_no_communities(reported, fit,
 
 
 def test_a_large_collection_is_sampled_and_each_dot_is_in_its_topic(reported, model, monkeypatch):
-    monkeypatch.setattr("commtopic.report.view._POSTS_ON_THE_MAP", 300)
+    monkeypatch.setattr("commtopic.report.view.MAX_POSTS_ON_MAP", 300)
     data = reported(model)
     sample = data["sample"]
     assert len(set(sample["rows"])) == 300 < sample["out_of"]
