@@ -44,6 +44,12 @@ def fitted_model(_fitted_once):
     return copy.copy(_fitted_once)
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "shared" in getattr(item, "fixturenames", ()):
+            item.add_marker(pytest.mark.slow)
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu"):
         import torch

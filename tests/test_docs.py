@@ -55,6 +55,7 @@ def readers_folder(_files, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 @pytest.mark.usefixtures("readers_folder")
+@pytest.mark.slow
 def test_the_examples_of_a_page_run_in_order(page, tweets):
     names = {}
     if page.name == "report.md":  # It goes on from a fit.
@@ -70,6 +71,7 @@ def test_the_examples_of_a_page_run_in_order(page, tweets):
 # The tests of the batches run this option on a cluster.
 @pytest.mark.parametrize("command", [c for p in PAGES for c in commands(p) if "--ray" not in c])
 @pytest.mark.usefixtures("readers_folder")
+@pytest.mark.slow
 def test_a_command_of_the_docs_runs(command):
     result = CliRunner().invoke(app, shlex.split(command), catch_exceptions=False)
     assert result.exit_code == 0

@@ -66,9 +66,9 @@ def assigner():
 @pytest.mark.parametrize(
     ("embedding", "words", "crowds", "expected"),
     [
-        ([1, 0.9, 0], [0, 0], [0, 0], 0),
-        ([1, 0.9, 0], [0, 1], [0, 0], 1),
-        ([1, 0.9, 0], [0, 0], [0, 1], 1),
+        ([1, 0.95, 0], [0, 0], [0, 0], 0),
+        ([1, 0.95, 0], [0, 1], [0, 0], 1),
+        ([1, 0.95, 0], [0, 0], [0, 1], 1),
         ([1, 0.2, 0], [0, 0], [0, 1], 0),
         ([0.1, 0, 1], [1, 0], [1, 0], -1),
     ],
@@ -85,7 +85,7 @@ def test_what_places_a_text(assigner, embedding, words, crowds, expected):
 def test_no_topic_is_no_quota(n_misfits, n_words):
     fits = np.append(np.full(n_misfits, 0.1), np.linspace(0.5, 0.9, 100 - n_misfits))
     matches = Matches(np.zeros(100, int), fits, np.full(100, n_words))
-    assert (Cutoffs.of(matches).apply(matches) == -1).sum() == n_misfits
+    assert (Cutoffs.of([matches]).apply(matches) == -1).sum() == n_misfits
 
 
 @pytest.mark.parametrize("n_words", [60, 500, 20_000])

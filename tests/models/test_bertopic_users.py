@@ -15,6 +15,7 @@ def topic_with(model, word):
     return next(t for t, words in model.get_topics().items() if word in dict(words))
 
 
+@pytest.mark.slow
 def test_the_articles_example_runs_and_its_threshold_merges(synthetic_tweets):
     from sentence_transformers import SentenceTransformer
     from umap import UMAP
@@ -159,6 +160,7 @@ def test_one_voice_is_told_from_one_community_and_from_many(fitted_model, synthe
 
 
 @pytest.mark.parametrize("extra", [[], [""]], ids=["no outliers", "outliers"])
+@pytest.mark.slow
 def test_the_export_is_a_working_bertopic(extra, tmp_path):
     from bertopic import BERTopic
     from bertopic.representation import MaximalMarginalRelevance

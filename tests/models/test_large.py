@@ -28,6 +28,8 @@ from commtopic.pooling.communities import find_communities
 from commtopic.text import cleaning, distinct, words
 from commtopic.text.corpus import Corpus
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def texts_read(tmp_path, monkeypatch):

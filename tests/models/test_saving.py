@@ -25,6 +25,7 @@ def everything(model, new):
 
 
 @pytest.mark.parametrize("kind", [CommunityTopic, PooledLDA])
+@pytest.mark.slow
 def test_a_model_is_the_same_in_a_new_process(kind, synthetic_tweets, tmp_path):
     model, new = kind().fit(synthetic_tweets), make_tweets(100, seed=9)
     model.set_topic_labels({0: "First"})
@@ -108,8 +109,9 @@ def test_an_earlier_model_can_do_all_that_a_new_one_can(version, caplog):
     assert max(model.reduce_topics(nr_topics=2).topics_) == 1
     assert model.reduce_topics(nr_topics=None).topics_ == topics
     assert model.transform(["zxqv wkrtp jjhgf bnmqw"])[0] == [-1]
-    model.update(make_tweets(100, seed=5, n_topics=3))
-    assert "counts twice" in caplog.text
+    for seed in (5, 6):
+        model.update(make_tweets(100, seed=seed, n_topics=3))
+    assert caplog.text.count("counts twice") == 2
     assert model.topics_[: len(topics)] == topics
 
 
@@ -121,6 +123,7 @@ def test_a_saved_file_cannot_choose_the_encoder(fitted_model, tmp_path):
         CommunityTopic.load(tmp_path).transform(["A brand new text"])
 
 
+@pytest.mark.slow
 def test_a_process_killed_at_any_step_of_saving_leaves_a_whole_model(fitted_model, tmp_path):
     earlier = fitted_model.topics_
     fitted_model.save(tmp_path / "earlier")

@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.cluster import KMeans
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.metrics import normalized_mutual_info_score
 
@@ -143,6 +144,7 @@ def test_random_words_are_said_to_have_no_structure(synthetic_tweets, caplog):
     assert "no real structure" in caplog.text
 
 
+@pytest.mark.slow
 def test_a_minority_language_joins_the_topics_of_its_subjects():
     rows = [
         (" ".join(words), subject, language)
@@ -156,3 +158,20 @@ def test_a_minority_language_joins_the_topics_of_its_subjects():
     spanish = pd.Series(model.topics_)[posts["is_spanish"] == 1]
     assert spanish.value_counts(normalize=True).max() <= 0.3
     assert nmi(posts, model.reduce_topics(nr_topics=4)) > 0.9
+
+
+@pytest.mark.parametrize("n", [30, 800])
+def test_new_posts_of_the_fitted_kind_are_seldom_in_no_topic(n, shared):
+    posts = pd.read_parquet(shared / "subjects" / "airline.parquet").sample(n + 300, random_state=0)
+    assert CommunityTopic().fit(posts[:n]).transform(posts[n:])[0].count(-1) <= 30
+
+
+def test_every_topic_of_a_sampled_fit_has_a_representative(synthetic_tweets):
+    model = CommunityTopic(sample_size=300, nr_topics=100).fit(synthetic_tweets)
+    assert set(model.get_representative_tweets(n=1)["Topic"]) == set(range(100))
+
+
+def test_each_text_may_be_a_cluster_by_itself(synthetic_tweets):
+    texts = synthetic_tweets.query("retweet_of_author.isna()")["text"][:10].tolist()
+    model = CommunityTopic(hdbscan_model=KMeans(10), similarity_threshold_merging=None).fit(texts)
+    assert sorted(model.topics_) == list(range(10))

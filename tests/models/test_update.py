@@ -3,6 +3,7 @@ from copy import copy
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.feature_extraction.text import CountVectorizer
 
 from commtopic import CommunityTopic
 from commtopic.datasets import make_tweets
@@ -82,3 +83,23 @@ def test_a_new_post_with_nothing_to_read_keeps_its_row(fitted_model, synthetic_t
 def test_an_update_does_not_make_a_reduction_permanent(fitted_model):
     fitted_model.reduce_topics(nr_topics=3).update(make_tweets(50, seed=1))
     assert max(fitted_model.reduce_topics(nr_topics=8).topics_) == 7
+
+
+def test_overlapping_exports_in_one_batch_count_once(fitted_model):
+    later = make_tweets(300, seed=1)
+    fitted_model.update(pd.concat([later[:200], later[100:]]))
+    assert len(fitted_model.topics_) == 2300
+
+
+def test_a_small_batch_is_not_given_to_the_users_vectorizer(synthetic_tweets):
+    model = CommunityTopic(vectorizer_model=CountVectorizer(min_df=20)).fit(synthetic_tweets[:500])
+    assert model.update(synthetic_tweets[500:510])["Count"].sum() == 10
+
+
+def test_only_the_stories_that_were_left_out_are_new(shared):
+    posts = pd.read_parquet(shared / "subjects" / "congress.parquet").sample(9000, random_state=0)
+    is_later = posts["label"].isin(["census", "big tech"]) | (np.arange(9000) >= 6000)
+    model = CommunityTopic().fit(posts[~is_later])
+    names = model.update(posts[is_later]).query("Trend == 'new'")["Name"]
+    assert "census" in names.iloc[0]
+    assert len(names) <= 3

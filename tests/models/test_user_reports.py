@@ -17,7 +17,7 @@ from commtopic.text.corpus import Corpus
 JUNK = {"the", "to", "and", "of", "a", "in", "is", "rt", "amp", "http", "https", "co", "t"}
 
 
-@pytest.fixture(scope="module", params=["synthetic", "real"])
+@pytest.fixture(scope="module", params=["synthetic", pytest.param("real", marks=pytest.mark.slow)])
 def ordinary(request):
     """2,000 ordinary tweets, and their model."""
     if request.param == "synthetic":

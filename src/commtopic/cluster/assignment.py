@@ -8,7 +8,7 @@ import polars as pl
 from scipy import sparse
 from scipy.special import softmax
 
-from commtopic.arrays import Floats, Ints, group_sums, row_dots, unit_rows, vector_batches
+from commtopic.arrays import Floats, Ints, group_sums, unit_rows, vector_batches
 from commtopic.cluster.subclusters import Subclusters
 from commtopic.context.prior import crowd_lifts, log_prior
 
@@ -36,15 +36,19 @@ class Cutoffs:
     """The number of known words from which the usual cutoff holds."""
 
     @classmethod
-    def of(cls, matches: Matches, share: float = 0.53, n_deviations: float = 2) -> Self:
-        """From the matches of a collection's own texts.
+    def of(cls, held_out: list[Matches], share: float = 0.6, n_deviations: float = 2) -> Self:
+        """From the matches of a collection's own texts, with a model that did not see them.
 
         A text is an outlier if it is both far below the median and outside the usual spread,
         which depends on the encoder. So in a collection of well-fitting texts, none is.
         """
-        low, median = np.quantile(matches.fits, [0.16, 0.5]).tolist()
+        fits = np.concatenate([matches.fits for matches in held_out])
+        if not len(fits):  # Every text is a cluster by itself.
+            return cls(0, 0, 0)
+        n_words = np.concatenate([matches.n_known_words for matches in held_out])
+        low, median = np.quantile(fits, [0.16, 0.5]).tolist()
         usual = min(share * median, median - n_deviations * (median - low))
-        enough_words = min(float(np.quantile(matches.n_known_words, 0.16)), 2)
+        enough_words = min(float(np.quantile(n_words, 0.16)), 2)
         return cls(usual, (usual + median) / 2 if enough_words else usual, enough_words)
 
     def apply(self, matches: Matches) -> Ints:
@@ -134,11 +138,6 @@ def nearest_centres(vectors: Floats, centres: Floats) -> tuple[Ints, Floats]:
         similarities = vectors[batch].astype(np.float64) @ centres.T
         nearest[batch], cosines[batch] = similarities.argmax(axis=1), similarities.max(axis=1)
     return nearest, cosines
-
-
-def cosines_to_own(centred: Floats, clusters: Ints, sums: Floats) -> Floats:
-    """Each text's cosine to the centre of its own cluster."""
-    return row_dots(unit_rows(centred), unit_rows(sums)[clusters])
 
 
 def topic_probabilities(

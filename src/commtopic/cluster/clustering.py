@@ -12,16 +12,15 @@ from commtopic.arrays import (
     Bools,
     Floats,
     Ints,
-    averaging,
     group_sizes,
-    group_sums,
     grouping,
     look_up,
     numbered,
+    row_dots,
     unit_rows,
     vector_batches,
 )
-from commtopic.cluster.assignment import Assigner, Cutoffs, cosines_to_own
+from commtopic.cluster.assignment import Assigner, Cutoffs, Matches, nearest_centres
 from commtopic.cluster.features import CentredEmbeddings
 from commtopic.cluster.subclusters import SampleClusters, Subclusters
 from commtopic.context.crowds import Crowds, Cues
@@ -30,7 +29,7 @@ from commtopic.progress import stage
 from commtopic.text.corpus import Corpus
 from commtopic.text.distinct import KnownTexts
 from commtopic.text.words import WordCounts, count_known_words
-from commtopic.vectors import LowRankMatrix
+from commtopic.vectors import LowRankMatrix, group_means
 
 # `update` looks for new subjects among texts that fit worse than this share of the first ones did.
 POOR_FIT_SHARE = 0.25
@@ -133,74 +132,84 @@ def assign_texts(
 ) -> tuple[Clustering, Members]:
     """Place every text by the rule that new posts will get, and sum up each subcluster.
 
-    The rule is made from the sample's subclusters. Exemplars stay where they are.
+    The rule is made from the sample's subclusters. Exemplars stay where they are, and so does the
+    first text of each subcluster, so that none is left with nothing to quote.
     """
-    sample, of_sample = clusters.texts, clusters.subcluster
-    texts, n_subclusters = corpus.texts, of_sample.max() + 1
+    texts, sample, n_subclusters = corpus.texts, clusters.texts, clusters.subcluster.max() + 1
     weights, of_text = np.sqrt(texts.copies), np.full(len(texts), -1)
-    of_text[sample] = of_sample
+    of_text[sample] = clusters.subcluster
+    firsts = np.unique(clusters.subcluster, return_index=True)[1]
+    smoothed = group_means(clusters.subcluster, clusters.smoothed, weights[sample])
 
     def evidence(batch: Ints) -> Evidence:
         centred = embeddings(batch)
         vectors = embeddings.with_threads(batch, centred)
         return centred, vectors, words.counts[batch], crowds.memberships[batch]
 
-    def summed(batch: Ints, centred: Floats) -> Floats:
+    def totals_of(batch: Ints, centred: Floats) -> Floats:
         """A row for each subcluster: its weight, then its sums of embeddings and of memberships."""
         rows = np.hstack([np.ones_like(centred[:, :1]), centred, crowds.memberships[batch]])
         return grouping(of_text[batch], n_subclusters, weights[batch]) @ rows
 
-    def with_totals(totals: Floats) -> Subclusters:
+    def subclusters_of(totals: Floats, members: Ints) -> Subclusters:
         total_weights, sums, crowd_sums = np.hsplit(totals, [1, 1 + len(embeddings.mean)])
-        counted = words.summed(of_text, n_subclusters)
-        return Subclusters(cluster, total_weights[:, 0], sums, smoothed, crowd_sums, counted)
+        counts = words.summed(members, n_subclusters)
+        return Subclusters(
+            clusters.cluster[firsts], total_weights[:, 0], sums, smoothed, crowd_sums, counts
+        )
 
-    cluster = np.zeros(n_subclusters, dtype=np.int64)
-    cluster[of_sample] = clusters.cluster
-    smoothed = averaging(grouping(of_sample, n_subclusters, weights[sample])) @ clusters.smoothed
     parts = [sample[batch] for batch in vector_batches(len(sample))]
-    seed_totals = np.sum([summed(part, embeddings(part)) for part in parts], axis=0)
-    seeds = with_totals(seed_totals)
-    assigner = Assigner.of(seeds, embeddings.mean)
-    some = sample[:: len(parts)]
-    cutoffs = Cutoffs.of(assigner.match(*evidence(some)))
+    totals = np.sum([totals_of(part, embeddings(part)) for part in parts], axis=0)
+    assigner = Assigner.of(subclusters_of(totals, of_text), embeddings.mean)
 
-    of_text[sample[~clusters.exemplar]] = -1
-    vectors = LowRankMatrix.zeros(len(texts), embeddings(some))
-    batches = vector_batches(len(texts))
-    totals = np.zeros_like(seed_totals)
+    # A text fits a centre that it is part of too well, so the cutoffs are set by cross-validation.
+    matches: list[Matches] = []
+    closeness: list[float] = []
+    for fold in _folds(np.delete(sample, firsts)):
+        held_out, members = evidence(fold), of_text.copy()
+        members[fold] = -1
+        rest = subclusters_of(totals - totals_of(fold, held_out[0]), members)
+        matches.append(Assigner.of(rest, embeddings.mean).match(*held_out))
+        closeness.extend(nearest_centres(unit_rows(held_out[0]), rest.cluster_centres)[1])
+    cutoffs = Cutoffs.of(matches)
+
+    of_text[np.setdiff1d(sample[~clusters.exemplar], sample[firsts])] = -1
+    vectors = LowRankMatrix.zeros(len(texts), embeddings(sample[:: len(parts)]))
+    batches, totals = vector_batches(len(texts)), np.zeros_like(totals)
     with stage("Assigning", total=len(batches)) as advance:
         results = executor.map(partial(_assign_batch, assigner, cutoffs), map(evidence, batches))
         for batch, (assigned, centred) in zip(batches, results, strict=True):
             of_text[batch] = np.where(of_text[batch] >= 0, of_text[batch], assigned)
             vectors.coordinates[batch] = vectors.project(unit_rows(centred))
-            totals += summed(batch, centred)
+            totals += totals_of(batch, centred)
             advance(1)
 
-    is_used = totals[:, 0] > 0
-    subclusters = with_totals(totals).selected(np.flatnonzero(is_used))
-    of_text = look_up(numbered(is_used), of_text)
-    sums = group_sums(subclusters.cluster, subclusters.sums)
-    cluster_of_text = look_up(subclusters.cluster, of_text)
-    closeness = np.concatenate(
-        [cosines_to_own(embeddings(part), cluster_of_text[part], sums) for part in parts]
-    )
     clustering = Clustering(
         text_of_post=texts.of_post,
         of_text=of_text,
         vectors=vectors,
         known=KnownTexts.of(corpus.cleaned["key"], texts.of_post),
-        subclusters=subclusters,
+        subclusters=subclusters_of(totals, of_text),
         mean=embeddings.mean,
         crowd_centres=crowds.centres,
         cues=cues,
         cutoffs=cutoffs,
-        poor_fit=float(np.quantile(closeness, POOR_FIT_SHARE)),
+        poor_fit=float(np.quantile(closeness or [0], POOR_FIT_SHARE)),
     )
-    members = Members(
-        sample, cluster_of_text[sample], closeness, clusters.exemplar, of_text[sample]
+    cluster, centres = (
+        look_up(clusters.cluster[firsts], of_text),
+        clustering.subclusters.cluster_centres,
     )
-    return clustering, members
+    to_own = np.concatenate(
+        [row_dots(unit_rows(embeddings(p)), centres[cluster[p]]) for p in parts]
+    )
+    return clustering, Members(sample, cluster[sample], to_own, clusters.exemplar, of_text[sample])
+
+
+def _folds(texts: Ints, n_folds: int = 10, enough: int = 2000) -> list[Ints]:
+    """As many even tenths of the texts as it takes to hold `enough`."""
+    folds = [texts[start :: max(n_folds, len(texts) // enough)] for start in range(n_folds)]
+    return folds[: -(-enough // max(len(folds[0]), 1))]
 
 
 def _assign_batch(assigner: Assigner, cutoffs: Cutoffs, batch: Evidence) -> tuple[Ints, Floats]:

@@ -1,6 +1,6 @@
 """Subclusters: the small parts of clusters from which every topic, broad or narrow, is made."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
@@ -43,10 +43,9 @@ class Subclusters:
     def __len__(self) -> int:
         return len(self.cluster)
 
-    def selected(self, rows: Ints) -> Self:
-        arrays = {f.name: getattr(self, f.name)[rows] for f in fields(self) if f.name != "words"}
-        arrays["cluster"] = without_gaps(arrays["cluster"])
-        return type(self)(**arrays, words=replace(self.words, counts=self.words.counts[rows]))
+    @property
+    def cluster_centres(self) -> Floats:
+        return unit_rows(group_sums(self.cluster, self.sums))
 
     def appended(self, later: Self) -> Self:
         names = [f.name for f in fields(self) if f.name != "words"]
@@ -111,7 +110,7 @@ def split_clusters(
     There are about three times the root of the number of texts, and at least `min_count`.
     """
     n_texts = len(clusters)
-    size = n_texts / max(min(3 * n_texts**0.5, max_parts, n_texts / 8), 2 * min_count)
+    size = max(n_texts / max(min(3 * n_texts**0.5, max_parts, n_texts / 8), 2 * min_count), 1.5)
     points = smoothed @ main_axes(smoothed, n_components)
     subclusters, count = np.zeros(n_texts, dtype=np.int64), 0
     for cluster in _members(clusters):

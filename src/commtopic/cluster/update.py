@@ -1,11 +1,23 @@
 """Adding new posts to a clustering: old clusters stay as they are, and new subjects follow them."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from commtopic.arrays import Floats, Ints, group_sums, look_up, numbered, unit_rows, without_gaps
-from commtopic.cluster.assignment import cosines_to_own, nearest_centres
+from commtopic.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    group_sums,
+    grouping,
+    look_up,
+    numbered,
+    row_dots,
+    unit_rows,
+    without_gaps,
+)
+from commtopic.cluster.assignment import nearest_centres
 from commtopic.cluster.clustering import Clustering, Members
 from commtopic.cluster.density import Clusters, default_min_size, find_clusters
 from commtopic.cluster.reduction import knn_graph, reduce_dimensions
@@ -17,6 +29,9 @@ from commtopic.text.words import WordCounts
 # The fringe of an old subject also fits poorly and also clusters, but its centre stays this close.
 SAME_SUBJECT = 0.5
 MIN_COSINE_TO_JOIN = 0.3
+# Unrelated leftovers cluster too. A subject has a word that many of its texts use, and few before.
+MIN_WORD_SHARE = 0.3
+MIN_WORD_LIFT = 5
 MIN_TEXTS = 10
 
 
@@ -25,7 +40,7 @@ def extend(
     corpus: Corpus,
     centred: Floats,
     words: WordCounts,
-    custom_words: WordCounts,
+    count_custom_words: Callable[[], WordCounts],
     min_size: int | None,
     device: str | None,
     seed: int,
@@ -40,7 +55,7 @@ def extend(
     np.maximum.at(seen, texts.of_post[text_of_post >= 0], text_of_post[text_of_post >= 0])
     unseen = seen < 0
     min_size = min_size or max(default_min_size(len(texts)), MIN_TEXTS)
-    new = _new_subjects(old, vectors, np.flatnonzero(unseen), min_size, device, seed)
+    new = _new_subjects(old, vectors, words, np.flatnonzero(unseen), min_size, device, seed)
 
     assigned = old.assign(corpus, texts.rows, centred)
     of_text = np.where(new.of_text >= 0, n_old + new.of_text, assigned)
@@ -69,19 +84,25 @@ def extend(
         words=words.summed(new.of_text, n_new),
     )
     extended = replace(extended, subclusters=old.subclusters.appended(added))
-    if old.custom_words or custom_words is not words:
+    if (custom_words := count_custom_words()) is not words or old.custom_words:
         described = old.words.stacked(custom_words.summed(new.of_text, n_new))
         extended = replace(extended, custom_words=described)
-    closeness = cosines_to_own(centred, new.of_text, sums)
+    closeness = row_dots(vectors, added.smoothed[new.of_text])
     clusters = look_up(added.cluster, new.of_text)
     return extended, Members(np.arange(len(texts)), clusters, closeness, new.exemplar, of_text)
 
 
 def _new_subjects(
-    old: Clustering, vectors: Floats, unseen: Ints, min_size: int, device: str | None, seed: int
+    old: Clustering,
+    vectors: Floats,
+    words: WordCounts,
+    unseen: Ints,
+    min_size: int,
+    device: str | None,
+    seed: int,
 ) -> Clusters:
     """Cluster the texts that fit poorly, and keep the clusters that are unlike every old one."""
-    subjects = unit_rows(group_sums(old.subclusters.cluster, old.subclusters.sums))
+    subjects = old.subclusters.cluster_centres
     old_fit = nearest_centres(vectors[unseen], subjects)[1]
     poor = unseen[old_fit < old.poor_fit]
     poor = poor[:: len(poor) // SAMPLE_SIZE + 1]
@@ -99,8 +120,20 @@ def _new_subjects(
         return new
     nearest, new_fit = nearest_centres(vectors[unseen], centres[novel])
     joins = new_fit > np.maximum(old_fit, MIN_COSINE_TO_JOIN)
-    joins &= np.bincount(nearest[joins], minlength=len(novel))[nearest] >= min_size
+    members = grouping(np.where(joins, nearest, -1), len(novel))
+    sizes, counts = members.sum(axis=1), members @ words.counts[unseen].sign()
+    joins &= ((sizes >= min_size) & _has_new_word(old, replace(words, counts=counts), sizes))[
+        nearest
+    ]
     new.of_text[unseen] = without_gaps(np.where(joins, nearest, -1))
     new.exemplar[poor] = cores.exemplar & np.isin(cores.of_text, novel)
     new.exemplar[new.of_text < 0] = False
     return new
+
+
+def _has_new_word(old: Clustering, words: WordCounts, sizes: Floats) -> Bools:
+    """For each cluster, from its size and the number of its texts that have each word."""
+    before = old.subclusters.words.summed(np.zeros(len(old.subclusters), dtype=np.int64), 1)
+    counts = before.stacked(words).counts.toarray()
+    old_shares, shares = counts[0] / len(old.of_text), counts[1:] / np.maximum(sizes, 1)[:, None]
+    return (shares >= np.maximum(MIN_WORD_SHARE, MIN_WORD_LIFT * old_shares)).any(axis=1)

@@ -266,6 +266,10 @@ class CommunityTopic(TopicModel[CommunityFit]):
         """Start again from the clusters with another `threshold`, and return the model."""
         subclusters = self._fit.clustering.subclusters
         self._change(similarity_threshold_merging=threshold)
+        if self.nr_topics:
+            log.warning(
+                "nr_topics still sets the number; lift it with reduce_topics(nr_topics=None)"
+            )
         return self._regroup(Groups.by_threshold(subclusters, threshold))
 
     def reduce_topics(self, docs: Any = None, nr_topics: int | None = 20) -> Self:
@@ -460,13 +464,12 @@ class CommunityTopic(TopicModel[CommunityFit]):
 
     def _is_new_post(self, corpus: Corpus) -> Bools:
         """Weekly exports often overlap."""
-        if (hashes := self._fit.post_hashes) is None:
+        if not self._fit.has_all_hashes:
             log.warning(
-                "This model was saved by version 0.2.0 or earlier, which kept no record of its "
-                "posts, so any that is given again counts twice; to avoid that, fit again"
+                "This model was fitted by version 0.2.0 or earlier, which kept no record of its "
+                "posts, so any of those that is given again counts twice; to avoid that, fit again"
             )
-            return np.ones(len(corpus), dtype=bool)
-        is_known = is_known_post(corpus.posts, hashes)
+        is_known = is_known_post(corpus.posts, self._fit.post_hashes)
         if is_known.any():
             log.warning(f"Skipped {is_known.sum():,} posts that the model already has")
         return ~is_known
@@ -477,7 +480,7 @@ class CommunityTopic(TopicModel[CommunityFit]):
             text_of_post = np.append(old.text_of_post, corpus.texts.of_post)
             return replace(old, text_of_post=text_of_post), Representatives.none()
         centred = self._embedder.of_texts(corpus, given)(np.arange(len(corpus.texts))) - old.mean
-        words, custom_words = super()._count_words(corpus), self._count_words(corpus)
+        words, custom_words = super()._count_words(corpus), partial(self._count_words, corpus)
         settings = self.min_topic_size, self.device, self.random_state
         clustering, members = extend(old, corpus, centred, words, custom_words, *settings)
         if members is None:

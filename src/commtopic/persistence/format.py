@@ -83,8 +83,11 @@ def _read(folder: Path, model_class: Any) -> Any:
     records: Records = {record.__name__: record for record in _RECORDS}
     state = read_model(folder, records if is_current else defaultdict(lambda: dict))
     try:
-        model = model_class(**_safe(state["settings"]))
-        model.fitted_ = state["fitted"] if is_current else migrate(state["fitted"])
+        settings, fit = state["settings"], state["fitted"]
+        if not is_current:
+            settings, fit = migrate(settings, fit)
+        model = model_class(**_safe(settings))
+        model.fitted_ = fit
     except (KeyError, TypeError) as error:
         raise damaged(folder, error) from error
     if not isinstance(model.fitted_, Fit):

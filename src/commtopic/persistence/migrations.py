@@ -30,14 +30,14 @@ from commtopic.vectors import LowRankMatrix
 Record = dict[str, Any]
 
 
-def migrate(old: Record) -> Fit:
+def migrate(settings: Record, old: Record) -> tuple[Record, Fit]:
     saved, table = old["_topics"], old["_topics"]["quotes"]["table"]
     quotes = Representatives(table.with_columns(subcluster=pl.col("cluster")))
     topics = Topics(
         saved["cluster_of_post"], saved["of_cluster"], saved["words"], quotes, saved["labels"]
     )
     if "_clustering" not in old:
-        return LDAFit(
+        return settings, LDAFit(
             topics=topics,
             vocabulary=old["vocabulary_"],
             topic_words=old["topic_words_"],
@@ -48,15 +48,18 @@ def migrate(old: Record) -> Fit:
             text_of_post=old["_text_of_post"],
         )
     groups, pools = old["_groups"], old["pool_embeddings_"]
-    return CommunityFit(
+    if (settings["nr_topics"] or 0) > len(topics):  # It was only a limit, and would now split.
+        settings = settings | {"nr_topics": None}
+    return settings, CommunityFit(
         topics=topics,
         clustering=_clustering(old["_clustering"], old["_context"]),
-        groups=Groups(groups, np.zeros(len(groups), dtype=bool)),
+        groups=Groups(groups, np.bincount(groups)[groups] > 1),  # Any may be merged by hand.
         context_weight=old["_context"]["weight"],
         pool_means=PoolMeans(pl.DataFrame({"Pool": np.arange(len(pools))}), pools),
         default_encoder=old["_default_model"],
         encoder_fingerprint=None,
-        post_hashes=None,
+        post_hashes=np.zeros(0, dtype=np.int64),
+        has_all_hashes=False,
         latest_batch=old["_latest"],
     )
 
@@ -77,6 +80,7 @@ def _clustering(old: Record, context: Record) -> Clustering:
     # The length of a mean of unit vectors is their mean cosine to it. Its spread was not saved.
     means = context["mean"] + old["subjects"] / weights[:, None]
     usual_cosine = float(np.average(np.sqrt(row_dots(means, means)), weights=weights))
+    has_single_words = any(" " not in key for key in subclusters.words.keys)
     return Clustering(
         text_of_post=old["text_of_post"],
         of_text=old["of_text"],
@@ -86,7 +90,7 @@ def _clustering(old: Record, context: Record) -> Clustering:
         mean=context["mean"],
         crowd_centres=crowd_centres,
         cues=_cues(context, crowd_centres) if n_crowds else Cues.none(),
-        cutoffs=Cutoffs(0.6 * usual_cosine, 0.8 * usual_cosine, enough_words=1),
+        cutoffs=Cutoffs(0.6 * usual_cosine, 0.8 * usual_cosine, int(has_single_words)),
         poor_fit=old["poor_fit"],
     )
 

@@ -86,8 +86,9 @@ class CommunityFit(Fit):
     default_encoder: str | None
     """The name of our own encoder, if that is what `fit` used."""
     encoder_fingerprint: Floats | None
-    post_hashes: Ints | None
-    """None in a model from before format 3."""
+    post_hashes: Ints
+    has_all_hashes: bool = True
+    """Formats 1 and 2 kept none."""
     latest_batch: int = 0
     """The first row of the posts that were added last."""
     umap_model: Any = field(default=None, metadata=UNSAVED)
@@ -141,9 +142,6 @@ class CommunityFit(Fit):
                 words=old.words + words[len(old) :],
                 quotes=old.quotes.joined(quotes),
             )
-        hashes = post_hashes(corpus.posts)
-        if self.post_hashes is not None:
-            hashes = np.sort(np.append(self.post_hashes, hashes))
         return replace(
             self,
             topics=topics,
@@ -151,7 +149,7 @@ class CommunityFit(Fit):
             communities=None,
             clustering=clustering,
             groups=groups,
-            post_hashes=hashes,
+            post_hashes=np.sort(np.append(self.post_hashes, post_hashes(corpus.posts))),
             latest_batch=len(old.subcluster_of_post),
         )
 
@@ -225,4 +223,7 @@ def post_hashes(posts: pl.DataFrame, batch_size: int = 200_000) -> Ints:
 
 
 def is_known_post(posts: pl.DataFrame, hashes: Ints) -> Bools:
-    return find_fingerprints(hashes, fingerprints(post_keys(posts).fill_null(""))) >= 0
+    """Whether each post is among those with these hashes, or repeats an earlier row with its id."""
+    keys = post_keys(posts).fill_null("")
+    is_repeat = posts["id"].is_not_null() & ~keys.is_first_distinct()
+    return is_repeat.to_numpy() | (find_fingerprints(hashes, fingerprints(keys)) >= 0)
