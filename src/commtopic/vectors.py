@@ -60,16 +60,14 @@ def main_axes(vectors: Floats, n: int, max_rows: int = 10_000) -> Floats:
     return pca.components_.T.copy()
 
 
-def k_means(
-    vectors: Floats, k: int, seed: int, weights: Floats | None = None, n_init: int = 1
-) -> Ints:
+def k_means(vectors: Floats, k: int, seed: int, weights: Floats | None = None) -> Ints:
     """Each vector's cluster, numbered from 0 up. Equal vectors can leave fewer than `k`."""
     from sklearn.cluster import KMeans
     from sklearn.exceptions import ConvergenceWarning
 
     if min(k, len(vectors)) <= 1:
         return np.zeros(len(vectors), dtype=np.int64)
-    model = KMeans(min(k, len(vectors)), n_init=n_init, random_state=seed)
+    model = KMeans(min(k, len(vectors)), n_init=1, random_state=seed)
     # Several threads would add up the centres in an order that varies from run to run.
     with (
         _threadpools().limit(limits=1, user_api="openmp"),
@@ -102,9 +100,7 @@ def ward_merges(points: Floats, weights: Floats, within: Ints | None = None) -> 
         stays, joins = sorted((row := int(lowest.argmin()), int(nearest[row])))
         merges.append((stays, joins, float(cost)))
         # The Lance-Williams update.
-        merged = (weights + weights[stays]) * costs[stays] + (weights + weights[joins]) * costs[
-            joins
-        ]
+        merged = sum((weights + weights[part]) * costs[part] for part in (stays, joins))
         weights[stays] += weights[joins]
         costs[stays] = costs[:, stays] = (merged - weights * cost) / (weights + weights[stays])
         costs[joins] = costs[:, joins] = np.inf

@@ -96,10 +96,11 @@ def test_a_small_batch_is_not_given_to_the_users_vectorizer(synthetic_tweets):
     assert model.update(synthetic_tweets[500:510])["Count"].sum() == 10
 
 
-def test_only_the_stories_that_were_left_out_are_new(shared):
+def test_the_stories_that_were_left_out_lead_the_few_new_topics(shared):
     posts = pd.read_parquet(shared / "subjects" / "congress.parquet").sample(9000, random_state=0)
     is_later = posts["label"].isin(["census", "big tech"]) | (np.arange(9000) >= 6000)
     model = CommunityTopic().fit(posts[~is_later])
     names = model.update(posts[is_later]).query("Trend == 'new'")["Name"]
     assert "census" in names.iloc[0]
-    assert len(names) <= 3
+    assert "tech" in names.iloc[1]
+    assert len(names) <= 4

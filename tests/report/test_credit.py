@@ -68,7 +68,7 @@ CASES = {
 @pytest.mark.parametrize("order", [1, -1])
 def test_the_quote_and_the_link_name_the_writer_behind_most_copies(posts, order):
     corpus = Corpus(pd.DataFrame(posts[::order]))
-    [quote] = quotes_of(corpus).representatives([0])
+    [quote] = quotes_of(corpus).ranked([0])
     assert (quote["Author"], quote["Id"], quote["Copies"]) == ("writer", WRITER["id"], len(posts))
     shown = quote_rows(corpus, [quote["Row"]])[quote["Row"]]
     assert (shown.author, shown.link) == ("writer", f"https://x.com/i/status/{WRITER['id']}")
@@ -117,14 +117,12 @@ def test_retweets_that_an_update_brings_change_the_credit_in_the_report(fit, twe
 @pytest.mark.parametrize("saved", ["format_1", "format_2"])
 def test_saved_quotes_with_no_author_count_join_new_ones(saved):
     folder = Path(__file__).parents[1] / "models" / saved / "CommunityTopic"
-    old = CommunityTopic.load(folder)._topics.quotes
+    old = CommunityTopic.load(folder).fitted_.topics.representatives
     cluster = old.table["cluster"].max() + 1
     new = quotes_of(Corpus(pd.DataFrame(CASES["only retweets"]))).shifted(10_000)
     new = type(new)(new.table.with_columns(pl.col("cluster", "subcluster") + cluster))
     joined = old.joined(new).only_best(3, list(range(cluster + 1)))
-    assert next(joined.representatives([0])) == next(old.representatives([0])) | {
-        "Author_count": None
-    }
+    assert next(joined.ranked([0])) == next(old.ranked([0])) | {"Author_count": None}
     assert joined.table.filter(pl.col("cluster") == cluster)["Author_count"].to_list() == [2]
 
 

@@ -177,9 +177,12 @@ class CommunityTopic(TopicModel[CommunityFit]):
         if custom_words is not words:
             clustering = clustering.described_by(custom_words, clustering.of_text)
         groups = Groups.by_threshold(clustering.subclusters, self.similarity_threshold_merging)
-        topics, quotes = self._to_count(clustering, groups), rank_representatives(corpus, *members)
+        topics, representatives = (
+            self._to_count(clustering, groups),
+            rank_representatives(corpus, *members),
+        )
         return CommunityFit(
-            topics=describe_topics(clustering, topics, quotes, self.top_n_words),
+            topics=describe_topics(clustering, topics, representatives, self.top_n_words),
             corpus=corpus,
             communities=pools.communities,
             clustering=clustering,
@@ -257,9 +260,11 @@ class CommunityTopic(TopicModel[CommunityFit]):
                     embeddings = checked_embeddings(embeddings, len(corpus))[is_new]
                 corpus = Corpus(corpus.posts.filter(is_new))
             with reporting(self.verbose):
-                clustering, quotes = self._extended(corpus, embeddings)
+                clustering, representatives = self._extended(corpus, embeddings)
             threshold = self.similarity_threshold_merging
-            self.fitted_ = earlier.extended(corpus, clustering, quotes, threshold, self.top_n_words)
+            self.fitted_ = earlier.extended(
+                corpus, clustering, representatives, threshold, self.top_n_words
+            )
         return self._fit.digest(earlier)
 
     def merge_similar_topics(self, threshold: float | None) -> Self:
@@ -320,9 +325,9 @@ class CommunityTopic(TopicModel[CommunityFit]):
         Where it has none, as with KMeans, those of its ten best representatives stand in.
         """
         topics = self._topics
-        rows = topics.quotes.exemplar_rows(topics.subclusters(topics.checked(topic)))
-        nearest = topics.representatives(topic, 10) if not len(rows) else []
-        return np.append(rows, [quote["Row"] for quote in nearest]).astype(np.int64)
+        rows = topics.representatives.exemplar_rows(topics.subclusters(topics.checked(topic)))
+        nearest = topics.top_representatives(topic, 10) if not len(rows) else []
+        return np.append(rows, [post["Row"] for post in nearest]).astype(np.int64)
 
     def get_document_info(self, docs: Tweets | None = None) -> pd.DataFrame:
         """A row for each of the fitted `docs`: Document, Probability, and its topic's columns."""

@@ -65,8 +65,10 @@ def save_model(folder: Path, kind: str, settings: dict[str, Any], fit: Fit) -> N
         settings["communities"] = as_communities(settings["communities"])
     if not isinstance(settings["language"], str | None):
         settings["language"] = list(settings["language"])
-    quotes = fit.topics.quotes.only_best(MAX_REPRESENTATIVES, fit.topics.of_subcluster)
-    fit = replace(fit, topics=replace(fit.topics, quotes=quotes))
+    representatives = fit.topics.representatives.only_best(
+        MAX_REPRESENTATIVES, fit.topics.of_subcluster
+    )
+    fit = replace(fit, topics=replace(fit.topics, representatives=representatives))
     write_model(folder, kind, {"settings": settings, "fitted": fit})
 
 

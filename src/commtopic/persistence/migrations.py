@@ -32,9 +32,13 @@ Record = dict[str, Any]
 
 def migrate(settings: Record, old: Record) -> tuple[Record, Fit]:
     saved, table = old["_topics"], old["_topics"]["quotes"]["table"]
-    quotes = Representatives(table.with_columns(subcluster=pl.col("cluster")))
+    representatives = Representatives(table.with_columns(subcluster=pl.col("cluster")))
     topics = Topics(
-        saved["cluster_of_post"], saved["of_cluster"], saved["words"], quotes, saved["labels"]
+        saved["cluster_of_post"],
+        saved["of_cluster"],
+        saved["words"],
+        representatives,
+        saved["labels"],
     )
     if "_clustering" not in old:
         return settings, LDAFit(

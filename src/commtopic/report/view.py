@@ -107,7 +107,7 @@ class View:
     def summary(self) -> str:
         """For a notebook."""
         quotes = {
-            topic: "".join(quote["Text"] for quote in self.topics.representatives(topic, 1))
+            topic: "".join(quote["Text"] for quote in self.topics.top_representatives(topic, 1))
             for topic in self.chosen(None, N_TOPICS_IN_SUMMARY)
         }
         return summary_html(self.method, len(self.topics.subcluster_of_post), self.outline, quotes)

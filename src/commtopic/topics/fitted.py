@@ -113,14 +113,16 @@ class CommunityFit(Fit):
 
     def regrouped(self, groups: Groups, of_subcluster: Ints, n_words: int) -> Self:
         """With other topics. One that is unchanged keeps its label."""
-        topics = describe_topics(self.clustering, of_subcluster, self.topics.quotes, n_words)
+        topics = describe_topics(
+            self.clustering, of_subcluster, self.topics.representatives, n_words
+        )
         return replace(self, groups=groups, topics=self.topics.succeeded_by(topics))
 
     def extended(
         self,
         corpus: Corpus,
         clustering: Clustering,
-        quotes: Representatives,
+        representatives: Representatives,
         threshold: float | None,
         n_words: int,
     ) -> Self:
@@ -140,7 +142,7 @@ class CommunityFit(Fit):
                 topics,
                 of_subcluster=of_subcluster,
                 words=old.words + words[len(old) :],
-                quotes=old.quotes.joined(quotes),
+                representatives=old.representatives.joined(representatives),
             )
         return replace(
             self,
@@ -208,12 +210,12 @@ class CommunityFit(Fit):
 
 
 def describe_topics(
-    clustering: Clustering, groups: Ints, quotes: Representatives, n_words: int
+    clustering: Clustering, groups: Ints, representatives: Representatives, n_words: int
 ) -> Topics:
     """Number each group of subclusters by its size, and find its words."""
     topics = largest_first(groups, clustering.sizes)
     words = describe(clustering.words.summed(topics, topics.max() + 1), n_words)
-    return Topics(clustering.of_post, topics, words, quotes)
+    return Topics(clustering.of_post, topics, words, representatives)
 
 
 def post_hashes(posts: pl.DataFrame, batch_size: int = 200_000) -> Ints:

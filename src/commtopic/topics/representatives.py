@@ -59,21 +59,21 @@ class Representatives:
         sets = [*parts.group_by("topic").agg("subcluster")["subcluster"].to_list()]
         sets += parts.group_by("cluster").agg("subcluster")["subcluster"].to_list()
         best = [
-            quote["Row"]
+            post["Row"]
             for subclusters in {tuple(sorted(subclusters)) for subclusters in sets}
-            for quote in islice(self.representatives(np.array(subclusters)), n)
+            for post in islice(self.ranked(np.array(subclusters)), n)
         ]
         is_first = pl.col("subcluster").is_first_distinct()
         kept = pl.col("Row").is_in(best) | is_first
         posts = pl.when(kept).then(pl.col("Id", "Author", "Text", "clean"))
         return type(self)(self.table.with_columns(posts).filter(kept | pl.col("Exemplar")))
 
-    def representatives(self, subclusters: Ints) -> Iterator[Representative]:
-        """The quotes of some subclusters taken together, best first, with no near-copies."""
+    def ranked(self, subclusters: Ints) -> Iterator[Representative]:
+        """The posts of some subclusters taken together, best first, with no near-copies."""
         rows = np.flatnonzero(np.isin(self.table["subcluster"].to_numpy(), subclusters))
         starts = np.flatnonzero(np.diff(self.table["cluster"].to_numpy()[rows])) + 1
         ranked = (
-            _without_near_copies(self._quotes(of_cluster)) for of_cluster in np.split(rows, starts)
+            _without_near_copies(self._rows(of_cluster)) for of_cluster in np.split(rows, starts)
         )
         return _without_near_copies(heapq.merge(*ranked, key=itemgetter("place")))
 
@@ -82,7 +82,7 @@ class Representatives:
         exemplars = self.table.filter("Exemplar", pl.col("subcluster").is_in(subclusters.tolist()))
         return exemplars.sort("place", "cluster")["Row"].to_numpy(writable=True)
 
-    def _quotes(self, rows: Ints) -> Iterator[Representative]:
+    def _rows(self, rows: Ints) -> Iterator[Representative]:
         return (self.table.row(row, named=True) for row in map(int, rows))
 
 
@@ -143,12 +143,12 @@ def are_near_copies(one: frozenset[str], other: frozenset[str]) -> bool:
     return overall or shared >= MAX_OVERLAP * max(min(len(one), len(other)), 4)
 
 
-def _without_near_copies(quotes: Iterable[Representative]) -> Iterator[Representative]:
+def _without_near_copies(representatives: Iterable[Representative]) -> Iterator[Representative]:
     kept: list[frozenset[str]] = []
-    for quote in quotes:
-        if quote["clean"] is None:
+    for post in representatives:
+        if post["clean"] is None:
             continue
-        words = word_set(quote["clean"])
+        words = word_set(post["clean"])
         if not any(are_near_copies(words, earlier) for earlier in kept):
             kept.append(words)
-            yield quote
+            yield post

@@ -29,7 +29,7 @@ class Topics:
     subcluster_of_post: Ints
     of_subcluster: Ints
     words: list[TopicWords]
-    quotes: Representatives
+    representatives: Representatives
     labels: dict[int, str] = field(default_factory=dict)
     """The user's own names for topics."""
 
@@ -37,8 +37,10 @@ class Topics:
     def of(cls, corpus: Corpus, of_text: Ints, words: list[TopicWords], closeness: Floats) -> Self:
         """For a model that does not merge, from each distinct text's topic and closeness to it."""
         texts, no_exemplars = np.arange(len(of_text)), np.zeros(len(of_text), dtype=bool)
-        quotes = rank_representatives(corpus, texts, of_text, closeness, no_exemplars)
-        return cls(look_up(of_text, corpus.texts.of_post), np.arange(len(words)), words, quotes)
+        representatives = rank_representatives(corpus, texts, of_text, closeness, no_exemplars)
+        return cls(
+            look_up(of_text, corpus.texts.of_post), np.arange(len(words)), words, representatives
+        )
 
     def __len__(self) -> int:
         return len(self.words)
@@ -87,16 +89,16 @@ class Topics:
     def label(self, topic: int) -> str:
         return self.labels.get(topic) or self.name(topic)
 
-    def representatives(self, topic: int, n: int) -> list[Representative]:
-        return list(islice(self.quotes.representatives(self.subclusters(topic)), n))
+    def top_representatives(self, topic: int, n: int) -> list[Representative]:
+        return list(islice(self.representatives.ranked(self.subclusters(topic)), n))
 
     def representative_texts(self, topic: int) -> list[str]:
         return list(self._best_texts[topic]) if topic >= 0 else []
 
     @cached_property
     def _best_texts(self) -> list[list[str]]:
-        best = (self.representatives(topic, DOCS_SHOWN) for topic in range(len(self)))
-        return [[quote["Text"] for quote in quotes] for quotes in best]
+        best = (self.top_representatives(topic, DOCS_SHOWN) for topic in range(len(self)))
+        return [[post["Text"] for post in representatives] for representatives in best]
 
     def info_table(self, topics: Iterable[int]) -> pd.DataFrame:
         return pd.DataFrame(
@@ -113,9 +115,9 @@ class Topics:
 
     def representative_table(self, topics: Iterable[int], n: int) -> pd.DataFrame:
         rows = [
-            {"Topic": topic, "Rank": rank, **quote}
+            {"Topic": topic, "Rank": rank, **post}
             for topic in topics
-            for rank, quote in enumerate(self.representatives(topic, n), start=1)
+            for rank, post in enumerate(self.top_representatives(topic, n), start=1)
         ]
         return pd.DataFrame(rows, columns=COLUMNS).astype({"Author_count": "Int64"})
 
