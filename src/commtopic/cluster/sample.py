@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from commtopic.arrays import Floats, Ints, drawn_by_lot, group_sizes
+from commtopic.arrays import Ints, drawn_by_lot, group_sizes
 from commtopic.pooling.communities import community_of
 from commtopic.progress import log
 from commtopic.text.corpus import Corpus
@@ -31,9 +31,9 @@ def choose_sample(corpus: Corpus, communities: pl.DataFrame, size: int, seed: in
     return np.sort(drawn[np.argsort(~reserved, kind="stable")[:size]])
 
 
-def warn_if_no_structure(counts: sparse.csr_array, seed: int) -> None:
-    """UMAP and HDBSCAN find clusters in noise too."""
-    if not has_structure(counts, seed):
+def warn_if_no_structure(counts: sparse.csr_array, seed: int, min_texts: int = 100) -> None:
+    """UMAP and HDBSCAN find clusters in noise too. Fewer than `min_texts` are too few to tell."""
+    if counts.shape[0] >= min_texts and not has_structure(counts, seed):
         log.warning(
             "Found no real structure: these posts share no more words than by chance, so their "
             "topics may mean nothing; add posts, or check that the right column is the text"
@@ -41,25 +41,21 @@ def warn_if_no_structure(counts: sparse.csr_array, seed: int) -> None:
 
 
 def has_structure(
-    counts: sparse.csr_array, seed: int, min_ratio: float = 1.08, max_texts: int = 1500
+    counts: sparse.csr_array, seed: int, n_shuffles: int = 6, max_texts: int = 1000
 ) -> bool:
-    """Whether texts have nearer neighbours than they would with their words dealt out at random."""
+    """Whether texts are more often alike than they would be with their words dealt at random."""
+    from sklearn.feature_extraction.text import TfidfTransformer
+
     rng = np.random.default_rng(seed)
     cells = counts[np.sort(rng.permutation(counts.shape[0])[:max_texts])].tocoo()
     uses = np.maximum(cells.data.round(), 1).astype(np.int64)
     rows, words = cells.row.repeat(uses), cells.col.repeat(uses)
-    real, shuffled = (
-        _nearest_cosines(sparse.csr_array((np.ones(len(rows)), (rows, w)), cells.shape))
-        for w in (words, rng.permutation(words))
-    )
-    chance = 2 * np.sqrt((real.var() + shuffled.var()) / len(real))
-    return bool(real.mean() > max(min_ratio * shuffled.mean(), shuffled.mean() + chance))
 
+    def likeness(words: Ints) -> float:
+        """Cubed, so that a pair with several words in common outweighs many with one."""
+        dealt = sparse.csr_array((np.ones(len(rows)), (rows, words)), cells.shape)
+        vectors = TfidfTransformer().fit_transform(dealt.sign())
+        return float(sparse.triu(vectors @ vectors.T, 1).power(3).sum())
 
-def _nearest_cosines(counts: sparse.csr_array) -> Floats:
-    from sklearn.feature_extraction.text import TfidfTransformer
-
-    vectors = TfidfTransformer().fit_transform(counts)
-    cosines = (vectors @ vectors.T).toarray()
-    np.fill_diagonal(cosines, 0)
-    return cosines.max(axis=1)
+    by_chance = np.array([likeness(rng.permutation(words)) for _ in range(n_shuffles)])
+    return bool(likeness(words) > 1.05 * by_chance.mean() + 3 * by_chance.std())
