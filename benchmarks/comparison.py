@@ -12,13 +12,12 @@ from pathlib import Path
 from harness import FOUR_CORPORA
 from stored import Results, add_storing_options, publish, read_corpus
 
-from commtopic import CommunityTopic, Comparison, PooledLDA
-from commtopic.evaluation.comparison import BERT_POOLINGS
+from commtopic import Comparison, PooledLDA
 from commtopic.evaluation.runs import METRICS
 from commtopic.pooling.schemes import SCHEMES
 
 N_TOPICS = 10
-KINDS = ("lda", "lda-random", "bert", "bertopic")
+KINDS = ("lda", "lda-random", "bertopic")
 TRACKS = ("masked", "unmasked")
 # The labels of stocknet are sectors; what was searched for is the cashtags.
 QUERY_WORDS = {"stocknet": ["$*"]}
@@ -37,8 +36,6 @@ def models_of(kind):
             "BERTopic": BERTopic(vectorizer_model=words),
             "BERTopic, k-means": BERTopic(vectorizer_model=words, hdbscan_model=k_means),
         }
-    if kind == "bert":
-        return {f"CommunityTopic, {p}": CommunityTopic(pooling=p) for p in BERT_POOLINGS}
     name, start = ("LDA", "clusters") if kind == "lda" else ("Plain LDA", "random")
     return {f"{name}, {p}": PooledLDA(pooling=p, start=start) for p in SCHEMES}
 
@@ -66,7 +63,7 @@ def measure(options, results):
 
 def tables(results):
     corpora = list(dict.fromkeys(corpus for corpus, _, _ in results))
-    order = ["LDA", "CommunityTopic", "BERTopic", "Plain LDA"]
+    order = ["LDA", "BERTopic", "Plain LDA"]
     names = sorted(
         dict.fromkeys(name for _, _, name in results), key=lambda n: order.index(n.split(",")[0])
     )

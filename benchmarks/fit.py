@@ -125,8 +125,8 @@ def tables(results):
         return {
             "Peak MB": both(run, "megabytes", ",.0f"),
             "Share": f"{run['ours']['megabytes'] / run['theirs']['megabytes']:.0%}",
-            "Topics": both(run, "topics", ","),
-            "In no topic": both(run, "no_topic", ".1%"),
+            "BERTopic's topics": f"{run['theirs']['topics']:,}",
+            "In none of them": f"{run['theirs']['no_topic']:.0%}",
         }
 
     whole = {corpus: run for (case, corpus), run in results.items() if case == WHOLE}

@@ -142,7 +142,12 @@ def tables(results):
         return f"{own:.2f} / {usual:.2f} ({usual / own:.1f}×)"
 
     steps = {"Whole job": "seconds", "Pooling": "pooling", "Inference": "inference"}
-    tools = {"PooledLDA": "ours", "Recipe": "recipe", "tomotopy": "tomotopy"}
+    peers = {"Over the recipe": "recipe", "Over tomotopy": "tomotopy"}
+
+    def lead(peer, among):
+        ours, theirs = (average(tool, "nmi", among) for tool in ("ours", peer))
+        return ours and theirs and f"{ours - theirs:+.3f}"
+
     return {
         "lda speed": [
             {"Corpus": corpus, "Passes": float(average("ours", "passes", [corpus]))}
@@ -151,7 +156,7 @@ def tables(results):
             if average("ours", "passes", [corpus])
         ],
         "lda nmi": [
-            {"Corpus": name} | {head: average(tool, "nmi", among) for head, tool in tools.items()}
+            {"Corpus": name} | {head: lead(peer, among) for head, peer in peers.items()}
             for name, among in [*((c, [c]) for c in corpora), ("Mean", corpora)]
         ],
     }

@@ -20,8 +20,7 @@ from time import perf_counter
 from bertopic import BERTopic
 from bertopic.cluster import BaseCluster
 from bertopic.dimensionality import BaseDimensionalityReduction
-from harness import hardware, in_new_process, run_command
-from stored import Results, add_storing_options, publish
+from harness import hardware, in_new_process, markdown, run_command
 from synthetic import StandIn
 
 from commtopic import CommunityTopic, PooledLDA, compare, read_posts
@@ -167,7 +166,7 @@ def table(results):
         figure = f"{1000 * ours:,.0f}" if ours >= 0.01 else f"{1000 * ours:.2g}"
         return f"{figure} ({float(f'{theirs / ours:.2g}'):,g}×)" if theirs else figure
 
-    runs = {f"{n:,}": run for (n,), run in sorted(results.items())}
+    runs = {f"{n:,}": run for n, run in sorted(results.items())}
     return [
         {"Call": re.sub("^[^,]+", r"`\g<0>`", name)}
         | {n: cell(*run[name]) for n, run in runs.items() if name in run}
@@ -178,16 +177,11 @@ def table(results):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", nargs="+", type=int, default=[2000, 70_000, 700_000])
-    add_storing_options(parser, "methods")
     options = parser.parse_args()
     logging.disable(logging.WARNING)
-    results = Results(options.results)
-    if sizes := [n for n in options.sizes if options.redo or (n,) not in results]:
-        for warm_up in (CommunityTopic(embedding_model=StandIn()), PooledLDA()):
-            warm_up.fit(make_tweets(500, seed=9))
-    for n in sizes:
-        results[n,] = measure(n)
-    publish({"methods": table(results)}, options.update_docs, page="speed.md")
+    for warm_up in (CommunityTopic(embedding_model=StandIn()), PooledLDA()):
+        warm_up.fit(make_tweets(500, seed=9))
+    print(markdown(table({n: measure(n) for n in options.sizes})))
     print(hardware())
 
 

@@ -15,14 +15,12 @@ from harness import FOUR_CORPORA
 from peers import BERTopicKMeans, Top2VecPeer, TurftopicGMM
 from stored import Results, add_storing_options, publish, read_corpus
 
-from commtopic import CommunityTopic, Comparison, PooledLDA
+from commtopic import CommunityTopic, Comparison
 from commtopic.evaluation.runs import METRICS
 
 MODELS = {
     "CommunityTopic": CommunityTopic,
     "CommunityTopic, unpooled": lambda: CommunityTopic(pooling="unpooled"),
-    "LDA, author": lambda: PooledLDA(pooling="author"),
-    "LDA, hashtag": lambda: PooledLDA(pooling="hashtag"),
     "BERTopic, KMeans": BERTopicKMeans,
     "Turftopic, GMM": TurftopicGMM,
     "Top2Vec": Top2VecPeer,
