@@ -75,7 +75,6 @@ def stage_table(runs):
     apart = {}
     for name, run in runs.items():
         stages = apart[name] = Counter(run["stages"])
-        stages["Reducing dimensions"] -= stages["Finding neighbours"]  # One is inside the other.
         stages["Imports and the rest"] = run["seconds"] - stages.total()
     names = dict.fromkeys(stage for stages in apart.values() for stage in stages)
     return [{"Stage": n} | {run: f"{s[n]:.1f}" for run, s in apart.items()} for n in names]
