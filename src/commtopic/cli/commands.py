@@ -228,8 +228,8 @@ def compare(
     until: Until = None,
 ) -> None:
     """Compare LDA with BERT, and one pooling with another, on files of posts."""
+    from commtopic.cli.comparison import show_comparison, write_comparison
     from commtopic.cli.output import OutputFolder
-    from commtopic.cli.results import show_comparison, write_comparison
     from commtopic.evaluation.comparison import Comparison
     from commtopic.execution.memory import bounded_memory
     from commtopic.io.reading import read_table

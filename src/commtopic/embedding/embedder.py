@@ -14,7 +14,7 @@ from commtopic.arrays import Floats, Ints, grouping, slices, unit_rows, vector_b
 from commtopic.embedding.cache import open_store, resumable
 from commtopic.embedding.encoders import Encoder, as_matrix, load_encoder, unload_encoders
 from commtopic.embedding.hub import ENGLISH_MODEL, MULTILINGUAL_MODEL, is_default_model, load_model
-from commtopic.embedding.regression import estimate_embeddings
+from commtopic.embedding.regression import Estimator, estimate_embeddings
 from commtopic.errors import CommtopicError, require_one_each
 from commtopic.execution.executor import LOCAL, Executor
 from commtopic.execution.memory import spilled_rows, trim_heap
@@ -61,6 +61,7 @@ class Embedder:
     """The width of the fitted model's embeddings. Any other width is refused."""
     fingerprint: Floats | None = None
     """The fingerprint of the fitted model's encoder, if known. Any other encoder is refused."""
+    estimator: Estimator | None = None
     executor: Executor = LOCAL
 
     @classmethod

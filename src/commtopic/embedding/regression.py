@@ -1,6 +1,7 @@
 """Estimating a text's embedding from its words, by ridge regression."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -14,6 +15,11 @@ _STEPS = 8
 _COLUMNS_PER_BLOCK = 32
 _MIN_KNOWN_SHARE = 0.5
 _BATCH_SIZE = 100_000
+
+
+@dataclass(frozen=True)
+class Estimator:
+    """The linear model that embeds the texts that the encoder does not read."""
 
 
 def estimate_embeddings(

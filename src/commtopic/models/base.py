@@ -106,7 +106,7 @@ class TopicModel(BaseEstimator, ABC, Generic[FitType]):
     def custom_labels_(self) -> list[str] | None:
         """The names from `set_topic_labels`, in the order of `get_topic_info`; None if none."""
         topics = self._topics
-        return [topics.label(topic) for topic in topics.sizes] if topics.labels else None
+        return [topics.custom_name(topic) for topic in topics.sizes] if topics.labels else None
 
     @property
     def topic_sizes_(self) -> dict[int, int]:

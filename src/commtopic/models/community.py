@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import partial
 from numbers import Integral
 from typing import Any, NoReturn, Self
@@ -14,22 +14,17 @@ from pandas.api.types import is_float, is_list_like, is_scalar
 from scipy import sparse
 
 from commtopic.arrays import Bools, Floats, Ints, rows_at, unit_rows, vector_batches
-from commtopic.cluster.clustering import Clustering, assign_texts
-from commtopic.cluster.density import find_clusters, min_size_in_sample
-from commtopic.cluster.features import CentredEmbeddings, centre, smooth_over_words
-from commtopic.cluster.reduction import knn_graph, reduce_dimensions
-from commtopic.cluster.sample import SAMPLE_SIZE, choose_sample, warn_if_no_structure
-from commtopic.cluster.subclusters import SampleClusters, find_subclusters
+from commtopic.cluster.clustering import Clustering
+from commtopic.cluster.sample import SAMPLE_SIZE
 from commtopic.cluster.update import extend
-from commtopic.context.crowds import Crowds, Cues, pooled_crowds
-from commtopic.context.neighbourhoods import find_pools
 from commtopic.embedding.cache import resumable
 from commtopic.embedding.embedder import Embedder, checked_embeddings
 from commtopic.errors import CommtopicError, require_choice, require_count
-from commtopic.execution.executor import Executor, open_executor
-from commtopic.execution.memory import bounded_memory, trim_heap
+from commtopic.execution.executor import open_executor
+from commtopic.execution.memory import bounded_memory
 from commtopic.io.table import Tweets
 from commtopic.models.base import TopicModel
+from commtopic.models.pipeline import Settings, run_pipeline
 from commtopic.models.settings import (
     check_settings,
     merge_sets,
@@ -37,14 +32,17 @@ from commtopic.models.settings import (
     require_words,
 )
 from commtopic.pooling.communities import Partition
-from commtopic.pooling.schemes import pool_means
 from commtopic.progress import log, reporting
 from commtopic.report.view import View, try_thresholds
 from commtopic.text.corpus import Corpus, as_corpus
 from commtopic.text.words import WordCounts, count_with
 from commtopic.topics.ctfidf import c_tf_idf, describe
-from commtopic.topics.fitted import CommunityFit, describe_topics, is_known_post, post_hashes
-from commtopic.topics.merging import Groups, group_to_count, merge_sets_of
+from commtopic.topics.fitted import (
+    CommunityFit,
+    is_known_post,
+    topics_of_groups,
+)
+from commtopic.topics.merging import Groups, merge_sets_of
 from commtopic.topics.representatives import Representatives, rank_representatives
 
 WORD_SETTINGS = ("top_n_words", "n_gram_range", "vectorizer_model", "language")
@@ -81,6 +79,8 @@ class CommunityTopic(TopicModel[CommunityFit]):
         language: A language's name or ISO code, a list of them, or "multilingual". It chooses
             the default encoder and the stop words. By default the corpus decides.
         embedding_model: A sentence-transformers model or its name, or any object with `encode`.
+        estimate_embeddings: Our default encoders read some thousands of the texts, and teach a
+            linear model to embed the others. With False they read every text.
         device: "cpu", "cuda", "cuda:1", "mps" and so on. By default a CUDA GPU, if one works.
         umap_model: Your own reducer. A copy is fitted on the distinct texts: `umap_model_`.
         hdbscan_model: Your own clusterer, likewise: `hdbscan_model_`.
@@ -107,6 +107,7 @@ class CommunityTopic(TopicModel[CommunityFit]):
         communities: Partition | None = None,
         language: str | Sequence[str] | None = None,
         embedding_model: Any = None,
+        estimate_embeddings: bool = True,
         device: str | None = None,
         umap_model: Any = None,
         hdbscan_model: Any = None,
@@ -126,6 +127,7 @@ class CommunityTopic(TopicModel[CommunityFit]):
         self.communities = communities
         self.language = language
         self.embedding_model = embedding_model
+        self.estimate_embeddings = estimate_embeddings
         self.device = device
         self.umap_model = umap_model
         self.hdbscan_model = hdbscan_model
@@ -154,66 +156,13 @@ class CommunityTopic(TopicModel[CommunityFit]):
         self.check_settings()
         with reporting(self.verbose), open_executor(self.ray_address) as executor, resumable():
             given = None if _are_labels(embeddings) else embeddings
-            self.fitted_ = self._run_pipeline(as_corpus(tweets, executor), given, executor)
+            corpus = as_corpus(tweets, executor)
+            require_enough_texts(corpus)
+            words = require_words(self._count_words(corpus))
+            settings = Settings(*(getattr(self, field.name) for field in fields(Settings)))
+            self.fitted_ = run_pipeline(corpus, given, words, settings, executor)
             log.info(f"Found {len(self._topics):,} topics")
         return self
-
-    def _run_pipeline(self, corpus: Corpus, given: Any, executor: Executor) -> CommunityFit:
-        seed = self.random_state
-        require_enough_texts(corpus)
-        words, custom_words = super()._count_words(corpus), require_words(self._count_words(corpus))
-        pools = find_pools(corpus, self.pooling, self.communities, seed)
-        sample = choose_sample(corpus, pools.communities, self.sample_size, seed)
-        embedder = Embedder.for_corpus(
-            corpus, self.embedding_model, self.language, self.device, given, executor
-        )
-        fingerprint = embedder.take_fingerprint(given)
-        embeddings = embedder.for_fit(corpus, given, sample, words)
-        centred = centre(embeddings, sample, pools.threads)
-        crowds = pooled_crowds(corpus, pools, centred, sample, words.counts, seed)
-        cues = Cues.of(corpus, crowds.memberships, self.pooling)
-        clusters, reducer, clusterer = self._cluster(centred, words, crowds, sample)
-        clustering, members = assign_texts(corpus, centred, words, crowds, cues, clusters, executor)
-        if custom_words is not words:
-            clustering = clustering.described_by(custom_words, clustering.of_text)
-        groups = Groups.by_threshold(clustering.subclusters, self.similarity_threshold_merging)
-        topics, representatives = (
-            self._to_count(clustering, groups),
-            rank_representatives(corpus, *members),
-        )
-        return CommunityFit(
-            topics=describe_topics(clustering, topics, representatives, self.top_n_words),
-            corpus=corpus,
-            communities=pools.communities,
-            clustering=clustering,
-            groups=groups,
-            context_weight=round(crowds.coverage(sample), 3),
-            pool_means=pool_means(
-                corpus, self.pooling, pools.matrix, pools.communities, sample, embeddings
-            ),
-            default_encoder=embedder.default,
-            encoder_fingerprint=fingerprint,
-            post_hashes=post_hashes(corpus.posts),
-            umap_model=reducer,
-            hdbscan_model=clusterer,
-        )
-
-    def _cluster(
-        self, centred: CentredEmbeddings, words: WordCounts, crowds: Crowds, sample: Ints
-    ) -> tuple[SampleClusters, Any, Any]:
-        """The sample's clusters and subclusters, and the fitted reducer and clusterer."""
-        seed, counts = self.random_state, words.counts[sample]
-        warn_if_no_structure(counts, seed)
-        trim_heap()
-        vectors = smooth_over_words(centred.with_threads(sample, centred(sample)), counts)
-        graph = knn_graph(vectors, self.device)
-        points, reducer = reduce_dimensions(vectors, graph, self.umap_model, self.device, seed)
-        min_size = min_size_in_sample(self.min_topic_size, words.counts.shape[0], len(sample))
-        cores, clusterer = find_clusters(points, min_size, self.hdbscan_model, seed)
-        clusters = find_subclusters(
-            sample, vectors, graph, cores, crowds, self.nr_topics or 1, seed
-        )
-        return clusters, reducer, clusterer
 
     def fit_transform(
         self, tweets: Tweets | Corpus, embeddings: Any = None, y: Any = None
@@ -437,9 +386,13 @@ class CommunityTopic(TopicModel[CommunityFit]):
     @property
     def _embedder(self) -> Embedder:
         fit = self._fit
-        dimensions, fingerprint = len(fit.clustering.mean), fit.encoder_fingerprint
         return Embedder(
-            self.embedding_model, fit.default_encoder, self.device, dimensions, fingerprint
+            self.embedding_model,
+            fit.default_encoder,
+            self.device,
+            dimensions=len(fit.clustering.mean),
+            fingerprint=fit.encoder_fingerprint,
+            estimator=fit.estimator,
         )
 
     def _change(self, **settings: Any) -> Self:
@@ -452,18 +405,8 @@ class CommunityTopic(TopicModel[CommunityFit]):
             return count_with(self.vectorizer_model, corpus.texts.clean)
         return corpus.word_counts(corpus.languages(self.language), self.n_gram_range)
 
-    def _to_count(self, clustering: Clustering, groups: Groups) -> Ints:
-        wanted = self.nr_topics
-        topics = group_to_count(clustering.subclusters, clustering.crowd_centres, groups, wanted)
-        if wanted and topics.max() + 1 < wanted:
-            log.warning(
-                f"This model can be split into only {topics.max() + 1} topics; "
-                f"for more, fit again with nr_topics={wanted}, on enough distinct texts"
-            )
-        return topics
-
     def _regroup(self, groups: Groups) -> Self:
-        topics = self._to_count(self._fit.clustering, groups)
+        topics = topics_of_groups(self._fit.clustering, groups, self.nr_topics)
         self.fitted_ = self._fit.regrouped(groups, topics, self.top_n_words)
         return self
 

@@ -10,8 +10,10 @@ from commtopic.cluster.clustering import Clustering
 from commtopic.cluster.subclusters import Subclusters
 from commtopic.context.crowds import Cues
 from commtopic.embedding.hub import is_default_model
+from commtopic.embedding.regression import Estimator
 from commtopic.errors import CommtopicError
 from commtopic.execution.process import require_polars_threads
+from commtopic.io.provenance import Inputs
 from commtopic.persistence.migrations import migrate
 from commtopic.persistence.storage import (
     FORMAT,
@@ -50,6 +52,8 @@ _RECORDS = (
     Cues,
     PoolMeans,
     LowRankMatrix,
+    Estimator,
+    Inputs,
 )
 # Objects would need pickle, and the device and the cluster belong to the machine.
 _NOT_SAVED = ("umap_model", "hdbscan_model", "vectorizer_model", "device", "ray_address")

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from importlib.metadata import version
 from typing import Any, Self
 
 import numpy as np
@@ -24,8 +25,11 @@ from commtopic.arrays import (
 from commtopic.cluster.assignment import topic_probabilities
 from commtopic.cluster.clustering import Clustering
 from commtopic.context.prior import crowd_lifts, log_prior
+from commtopic.embedding.regression import Estimator
+from commtopic.io.provenance import Inputs
 from commtopic.io.reconciliation import post_keys
 from commtopic.pooling.schemes import PoolMeans
+from commtopic.progress import log
 from commtopic.text.corpus import Corpus
 from commtopic.text.distinct import KnownTexts, find_fingerprints, fingerprints
 from commtopic.text.words import WordCounts
@@ -51,6 +55,9 @@ class Fit:
     """What every model has. A saved model keeps no posts."""
 
     topics: Topics
+    inputs: Inputs = field(default_factory=Inputs)
+    version: str | None = field(default_factory=lambda: version("commtopic"))
+    """The release that made the fit. None for 0.2.0 and earlier, which did not record it."""
     corpus: Corpus | None = field(default=None, metadata=UNSAVED)
     communities: pl.DataFrame | None = field(default=None, metadata=UNSAVED)
     """Those of `corpus`, if `fit` has found them."""
@@ -86,6 +93,7 @@ class CommunityFit(Fit):
     default_encoder: str | None
     """The name of our own encoder, if that is what `fit` used."""
     encoder_fingerprint: Floats | None
+    estimator: Estimator | None = None
     post_hashes: Ints
     has_all_hashes: bool = True
     """Formats 1 and 2 kept none."""
@@ -168,7 +176,7 @@ class CommunityFit(Fit):
         table = pd.DataFrame(
             {
                 "Topic": range(n),
-                "Name": [topics.label(topic) for topic in range(n)],
+                "Name": [topics.custom_name(topic) for topic in range(n)],
                 "Trend": trends + ["new"] * (n - n_old),
                 "Count": group_sizes(topics.of_post[start:], n),
                 "Share": now / max(now.sum(), 1),
@@ -207,6 +215,17 @@ class CommunityFit(Fit):
         parts = self.clustering.subclusters
         points = group_means(self.topics.of_subcluster, parts.smoothed, parts.weights)
         return topic_tree(points, self.by_topic @ parts.weights, self.topic_words)
+
+
+def topics_of_groups(clustering: Clustering, groups: Groups, wanted: int | None) -> Ints:
+    """Each subcluster's topic, once `nr_topics` has acted."""
+    topics = group_to_count(clustering.subclusters, clustering.crowd_centres, groups, wanted)
+    if wanted and topics.max() + 1 < wanted:
+        log.warning(
+            f"This model can be split into only {topics.max() + 1} topics; "
+            f"for more, fit again with nr_topics={wanted}, on enough distinct texts"
+        )
+    return topics
 
 
 def describe_topics(

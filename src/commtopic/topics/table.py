@@ -1,6 +1,6 @@
 """The topics that a model found, and the tables that describe them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
@@ -14,7 +14,7 @@ from commtopic.arrays import Floats, Ints, look_up
 from commtopic.errors import CommtopicError
 from commtopic.progress import log
 from commtopic.text.corpus import Corpus
-from commtopic.topics.ctfidf import TopicWords, topic_name
+from commtopic.topics.ctfidf import TopicWords, name_words, topic_name
 from commtopic.topics.representatives import Representative, Representatives, rank_representatives
 
 NO_TOPIC_NAME = "-1_no_topic"
@@ -32,6 +32,10 @@ class Topics:
     representatives: Representatives
     labels: dict[int, str] = field(default_factory=dict)
     """The user's own names for topics."""
+    generated: dict[int, str] = field(default_factory=dict)
+    """Labels that are settled: a language model's, or ours from before a save or an edit."""
+    summaries: dict[int, str] = field(default_factory=dict)
+    """A language model's line on each topic."""
 
     @classmethod
     def of(cls, corpus: Corpus, of_text: Ints, words: list[TopicWords], closeness: Floats) -> Self:
@@ -86,8 +90,23 @@ class Topics:
     def name(self, topic: int) -> str:
         return topic_name(topic, self.words[topic]) if topic >= 0 else NO_TOPIC_NAME
 
-    def label(self, topic: int) -> str:
+    def custom_name(self, topic: int) -> str:
         return self.labels.get(topic) or self.name(topic)
+
+    def label(self, topic: int) -> str:
+        """The user's name for a topic if it has one, or else a readable one of ours."""
+        return self.labels.get(topic) or (self.default_labels[topic] if topic >= 0 else "no topic")
+
+    @cached_property
+    def default_labels(self) -> list[str]:
+        return [
+            self.generated.get(topic) or ", ".join(name_words(words)) or "(no words)"
+            for topic, words in enumerate(self.words)
+        ]
+
+    def group_labels(self, groups: Sequence[Sequence[int]]) -> list[str]:
+        """A label for each group of topics, such as a theme. Its largest topic comes first."""
+        return [self.label(topics[0]) for topics in groups]
 
     def top_representatives(self, topic: int, n: int) -> list[Representative]:
         return list(islice(self.representatives.ranked(self.subclusters(topic)), n))
@@ -106,7 +125,8 @@ class Topics:
                 "Topic": topic,
                 "Count": self.sizes.get(topic, 0),
                 "Name": self.name(topic),
-                **({"CustomName": self.label(topic)} if self.labels else {}),
+                "Label": self.label(topic),
+                **({"CustomName": self.custom_name(topic)} if self.labels else {}),
                 "Representation": [word for word, _ in self.words_of(topic)],
                 "Representative_Docs": self.representative_texts(topic),
             }

@@ -1,0 +1,109 @@
+"""The stages of `CommunityTopic.fit`, from a corpus to its topics."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from commtopic.arrays import Ints
+from commtopic.cluster.clustering import assign_texts
+from commtopic.cluster.density import find_clusters, min_size_in_sample
+from commtopic.cluster.features import CentredEmbeddings, centre, smooth_over_words
+from commtopic.cluster.reduction import knn_graph, reduce_dimensions
+from commtopic.cluster.sample import choose_sample, warn_if_no_structure
+from commtopic.cluster.subclusters import SampleClusters, find_subclusters
+from commtopic.context.crowds import Crowds, Cues, pooled_crowds
+from commtopic.context.neighbourhoods import find_pools
+from commtopic.embedding.embedder import Embedder
+from commtopic.execution.executor import Executor
+from commtopic.execution.memory import trim_heap
+from commtopic.pooling.communities import Partition
+from commtopic.pooling.schemes import pool_means
+from commtopic.text.corpus import Corpus
+from commtopic.text.words import WordCounts
+from commtopic.topics.fitted import (
+    CommunityFit,
+    describe_topics,
+    post_hashes,
+    topics_of_groups,
+)
+from commtopic.topics.merging import Groups
+from commtopic.topics.representatives import rank_representatives
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The arguments of `CommunityTopic` that the stages read."""
+
+    similarity_threshold_merging: float | None
+    nr_topics: int | None
+    pooling: str
+    communities: Partition | None
+    language: str | Sequence[str] | None
+    embedding_model: Any
+    estimate_embeddings: bool
+    device: str | None
+    umap_model: Any
+    hdbscan_model: Any
+    top_n_words: int
+    min_topic_size: int | None
+    sample_size: int
+    random_state: int
+
+
+def run_pipeline(
+    corpus: Corpus, given: Any, custom_words: WordCounts, settings: Settings, executor: Executor
+) -> CommunityFit:
+    """`given` are the user's embeddings, if any. Topics are described by `custom_words`."""
+    seed, words = settings.random_state, corpus.word_counts(corpus.languages(settings.language))
+    pools = find_pools(corpus, settings.pooling, settings.communities, seed)
+    sample = choose_sample(corpus, pools.communities, settings.sample_size, seed)
+    embedder = Embedder.for_corpus(
+        corpus, settings.embedding_model, settings.language, settings.device, given, executor
+    )
+    fingerprint = embedder.take_fingerprint(given)
+    embeddings = embedder.for_fit(corpus, given, sample, words)
+    centred = centre(embeddings, sample, pools.threads)
+    crowds = pooled_crowds(corpus, pools, centred, sample, words.counts, seed)
+    cues = Cues.of(corpus, crowds.memberships, settings.pooling)
+    clusters, reducer, clusterer = _cluster(centred, words, crowds, sample, settings)
+    clustering, members = assign_texts(corpus, centred, words, crowds, cues, clusters, executor)
+    if custom_words is not words:
+        clustering = clustering.described_by(custom_words, clustering.of_text)
+    groups = Groups.by_threshold(clustering.subclusters, settings.similarity_threshold_merging)
+    topics = topics_of_groups(clustering, groups, settings.nr_topics)
+    representatives = rank_representatives(corpus, *members)
+    return CommunityFit(
+        topics=describe_topics(clustering, topics, representatives, settings.top_n_words),
+        corpus=corpus,
+        communities=pools.communities,
+        clustering=clustering,
+        groups=groups,
+        context_weight=round(crowds.coverage(sample), 3),
+        pool_means=pool_means(
+            corpus, settings.pooling, pools.matrix, pools.communities, sample, embeddings
+        ),
+        default_encoder=embedder.default,
+        encoder_fingerprint=fingerprint,
+        estimator=None,
+        post_hashes=post_hashes(corpus.posts),
+        umap_model=reducer,
+        hdbscan_model=clusterer,
+    )
+
+
+def _cluster(
+    centred: CentredEmbeddings, words: WordCounts, crowds: Crowds, sample: Ints, settings: Settings
+) -> tuple[SampleClusters, Any, Any]:
+    """The sample's clusters and subclusters, and the fitted reducer and clusterer."""
+    seed, counts = settings.random_state, words.counts[sample]
+    warn_if_no_structure(counts, seed)
+    trim_heap()
+    vectors = smooth_over_words(centred.with_threads(sample, centred(sample)), counts)
+    graph = knn_graph(vectors, settings.device)
+    points, reducer = reduce_dimensions(vectors, graph, settings.umap_model, settings.device, seed)
+    min_size = min_size_in_sample(settings.min_topic_size, words.counts.shape[0], len(sample))
+    cores, clusterer = find_clusters(points, min_size, settings.hdbscan_model, seed)
+    clusters = find_subclusters(
+        sample, vectors, graph, cores, crowds, settings.nr_topics or 1, seed
+    )
+    return clusters, reducer, clusterer
