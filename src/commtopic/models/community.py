@@ -207,7 +207,7 @@ class CommunityTopic(TopicModel[CommunityFit]):
             if not is_new.all():
                 if embeddings is not None:
                     embeddings = checked_embeddings(embeddings, len(corpus))[is_new]
-                corpus = Corpus(corpus.posts.filter(is_new))
+                corpus = Corpus(corpus.table.filter(is_new))
             with reporting(self.verbose):
                 clustering, representatives = self._extended(corpus, embeddings)
             threshold = self.similarity_threshold_merging

@@ -7,7 +7,9 @@ import polars as pl
 
 from commtopic.execution.executor import LOCAL, Executor
 from commtopic.execution.process import require_polars_threads
-from commtopic.io.table import Tweets, as_posts
+from commtopic.io.columns import stack
+from commtopic.io.schema import SCHEMA
+from commtopic.io.table import Tweets, as_table
 from commtopic.progress import log, stage
 from commtopic.text.cleaning import clean_posts
 from commtopic.text.distinct import DistinctTexts, distinct_texts
@@ -24,14 +26,22 @@ class Corpus:
     """The standard table of posts, and what is derived from it on first use."""
 
     def __init__(self, tweets: Tweets, executor: Executor = LOCAL) -> None:
-        self.posts = as_posts(tweets, executor)
+        table = as_table(tweets, executor)
+        self.posts = table[SCHEMA.names()]
+        self.others = table.drop(SCHEMA.names())
+        """The input's other columns. They may hold labels, so no model reads them."""
         self._word_counts: dict[tuple[object, ...], WordCounts] = {}
 
     def __len__(self) -> int:
         return len(self.posts)
 
+    @property
+    def table(self) -> pl.DataFrame:
+        """The input's columns, the standard ones first."""
+        return self.posts.hstack(self.others.get_columns())
+
     def joined(self, later: "Corpus") -> "Corpus":
-        return Corpus(pl.concat([self.posts, later.posts]))
+        return Corpus(stack([self.table, later.table]))
 
     @cached_property
     def cleaned(self) -> pl.DataFrame:

@@ -97,6 +97,8 @@ class CommunityFit(Fit):
     post_hashes: Ints
     has_all_hashes: bool = True
     """Formats 1 and 2 kept none."""
+    coded_texts: Ints = field(default_factory=lambda: np.zeros(0, dtype=np.int64))
+    """The texts whose topics the user gave. Learning leaves them alone, and none is scored."""
     latest_batch: int = 0
     """The first row of the posts that were added last."""
     umap_model: Any = field(default=None, metadata=UNSAVED)
