@@ -122,7 +122,7 @@ def test_a_zipped_archive_names_its_owner(tmp_path):
 
 def test_repeated_ids_are_dropped_and_counted(save, caplog):
     assert len(read_posts(save(as_csv()), save(as_csv(), "again.csv"))) == 3
-    assert "Dropped 3 rows that repeat an id" in caplog.text
+    assert "Left out 3 repeats" in caplog.text
 
 
 def test_row_numbers_in_two_files_are_not_repeats(save):

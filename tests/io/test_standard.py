@@ -45,7 +45,8 @@ def counts(posts):
 
 @pytest.mark.parametrize(("name", "layout", "retweet", "has_parent"), TWITTER)
 def test_each_twitter_layout_tells_the_same_story(name, layout, retweet, has_parent):
-    posts, [file] = read_with_notes(FIXTURES / name)
+    posts, files, _ = read_with_notes(FIXTURES / name)
+    [file] = files.values()
     assert file.layout == layout
     assert counts(posts) == [3, 1, 1, 3]
     assert posts["id"].to_list() == IDS
@@ -96,7 +97,7 @@ def test_mastodon_html_becomes_text_and_private_posts_are_counted_out(caplog):
         "A synthetic reply",
     ]
     assert posts["retweet_of_author"][1] == posts["reply_to_author"][2] == "synth_a@example.org"
-    assert "left out 1 private and direct" in caplog.text
+    assert "Left out 1 private and direct" in caplog.text
 
 
 def test_a_private_post_in_a_list_keeps_its_row_but_not_its_text():
@@ -128,7 +129,7 @@ def test_a_hand_typed_retweet_is_not_one_where_the_format_marks_retweets():
 @pytest.mark.slow
 def test_every_real_sample_has_its_expected_counts(shared):
     for name, right in json.loads((shared / "formats/expected.json").read_bytes()).items():
-        posts, _ = read_with_notes(shared / "formats" / name)
+        posts = read_with_notes(shared / "formats" / name).posts
         assert counts(posts) == [right[k] for k in ("posts", "reposts", "replies", "authors")], name
         assert posts["retweet_of_author"].count() == right["reposts"], name
         assert not posts["text"].str.contains(r"<U\+|<span|<p>").any(), name

@@ -82,7 +82,8 @@ def inspect(
     """Show how files are read: the layout, the columns, the counts and a few posts."""
     from commtopic.io.reading import read_with_notes
 
-    posts, reports = read_with_notes(files, **reading_options(columns, where, since, until))
+    posts, by_source, _ = read_with_notes(files, **reading_options(columns, where, since, until))
+    reports = list(by_source.values())
     summary = summarise(posts)
     examples = posts.head(_POSTS_SHOWN).select("id", "author", "retweet_of_author", "text")
     if as_json:

@@ -71,6 +71,11 @@ class Source:
         """The extension, under any compression."""
         return Path(re.sub(r"\.(gz|bz2|xz)$", "", self.file.name.lower())).suffix
 
+    def sha256(self) -> str:
+        """The checksum of the file as it is stored, which `sha256sum` also gives."""
+        with self.file.open("rb") as stream:
+            return file_digest(cast(io.BufferedReader, stream), "sha256").hexdigest()
+
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """The file's bytes, decompressed."""
@@ -209,8 +214,7 @@ def _is_result(file: File, checksums: set[str]) -> bool:
         # A table that was saved again from a spreadsheet still repeats the posts beside it.
         if file.name.endswith(".csv") and _TOPIC_COLUMN.search(stream.readline(100_000)):
             return True
-        stream.seek(0)
-        return file_digest(cast(io.BufferedReader, stream), "sha256").hexdigest() in checksums
+    return Source(file).sha256() in checksums
 
 
 def as_text(stream: IO[bytes], name: str) -> IO[str]:

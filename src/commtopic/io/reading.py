@@ -4,12 +4,14 @@ import lzma
 import re
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from os import PathLike
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import polars as pl
 from python_calamine import CalamineError
@@ -22,9 +24,16 @@ from commtopic.io.columns import as_strings, infer_numbers, stack
 from commtopic.io.dates import TimeBound, parse_period
 from commtopic.io.files import SkippedLines, Source, as_text, find_sources
 from commtopic.io.json_files import is_json, read_json
-from commtopic.io.reconciliation import drop_repeats, reconcile
-from commtopic.io.schema import GUESSED, SCHEMA, Note, abbreviated_list, find_column
-from commtopic.io.sheets import read_delimited, read_workbook
+from commtopic.io.provenance import Inputs
+from commtopic.io.reconciliation import drop_repeats, drop_rows, reconcile
+from commtopic.io.schema import GUESSED, SCHEMA, Note, abbreviated_list, find_column, without_notes
+from commtopic.io.sheets import (
+    delimited_rows,
+    read_delimited,
+    read_workbook,
+    sheet_of,
+    workbook_rows,
+)
 from commtopic.io.standard import NoPostsError, standardise
 from commtopic.progress import log, printable, stage
 
@@ -34,6 +43,7 @@ if TYPE_CHECKING:
 Paths: TypeAlias = str | PathLike[str] | Iterable[str | PathLike[str]]
 
 _START_CHARACTERS = 200_000
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _OTHER_FORMAT = re.compile(r"\s*(<!doctype|<html|<\?xml|%PDF|\{\\rtf)", re.IGNORECASE)
 _READ_ERRORS = (
     *(OSError, EOFError, UnicodeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile),
@@ -49,6 +59,15 @@ class FileReport:
     layout: str
     rows: int
     columns: dict[str, list[str]]
+    left_out: dict[str, int]
+
+
+class Reading(NamedTuple):
+    """The posts with their internal `Note` columns, and how they were read."""
+
+    posts: pl.DataFrame
+    files: dict[Source, FileReport]
+    left_out: Counter[str]
 
 
 def read_posts(
@@ -101,7 +120,52 @@ def read_posts(
 
 def read_table(*sources: Paths, **options: Any) -> pl.DataFrame:
     """`read_posts`, as a polars table."""
-    return read_with_notes(*sources, **options)[0].drop(pl.col(Note.ALL).meta.as_selector())
+    return without_notes(read_with_notes(*sources, **options).posts)
+
+
+def read_inputs(*sources: Paths, **options: Any) -> tuple[pl.DataFrame, Inputs]:
+    """`read_table`, and the record of the files that it read and the rows that it left out."""
+    posts, files, left_out = read_with_notes(*sources, **options)
+    checksums = [(printable(source.file.name), source.sha256()) for source in files]
+    return without_notes(posts), Inputs(checksums, dict(left_out))
+
+
+def read_sheet(path: str | PathLike[str], names: Collection[str]) -> pl.DataFrame:
+    """A small table that is not of posts, such as a codebook, with all its cells as text.
+
+    The header is the top row that has the most of `names`, and those columns take these exact
+    names. If no row has any, the columns are named "0", "1" and so on. Empty rows are dropped.
+    """
+    source, *others = find_sources(path)
+    if others or source.discovered:
+        raise CommtopicError(f"{printable(path)} is a folder or a zip; name one CSV or Excel file")
+    skipped = SkippedLines()
+    with _errors_named(source), source.open() as stream:
+        is_workbook = stream.read(4) in _WORKBOOKS
+        stream.seek(0)
+        if is_workbook:
+            rows = workbook_rows(stream, str(source), names)
+        else:
+            rows = delimited_rows(as_text(stream, str(source)), names, skipped)
+        sheet = sheet_of(rows, names, skipped)
+    for message in skipped.messages():
+        log.warning("%s: %s", source, message)
+    return sheet
+
+
+@contextmanager
+def _errors_named(source: Source) -> Iterator[None]:
+    """Put the file's name before any error in reading it."""
+    try:
+        yield
+    except CommtopicError as error:
+        raise type(error)(f"{source}: {printable(error)}") from None
+    except MemoryError:
+        remedy = "save it as JSON Lines or CSV"
+        raise CommtopicError(f"{source}: it does not fit in memory; {remedy}") from None
+    except _READ_ERRORS as error:
+        fault = f"it cannot be read ({printable(error)})"
+        raise CommtopicError(f"{source}: {fault}; fetch or save it again") from None
 
 
 @bounded_memory()
@@ -113,22 +177,23 @@ def read_with_notes(
     until: TimeBound = None,
     source_column: str | None = None,
     executor: Executor = LOCAL,
-) -> tuple[pl.DataFrame, list[FileReport]]:
+) -> Reading:
     """`read_table`, with the internal `Note` columns kept, and a report on each file."""
     require_polars_threads()
     period = parse_period(since, until)
     if source_column in SCHEMA:
         raise CommtopicError(f"source_column is {source_column!r}, which is taken; try 'file'")
     posts, files = _read_files(_find_all(sources), columns or {}, executor)
-    if posts.is_empty() or (posts := reconcile(posts)).is_empty():
+    left_out = sum((Counter(file.left_out) for file in files.values()), Counter[str]())
+    if posts.is_empty() or (posts := reconcile(posts, left_out)).is_empty():
         raise CommtopicError("no posts were found; the messages above say what was left out")
     if source_column:
         posts = posts.with_columns(pl.col(Note.FILE).cast(pl.String).alias(source_column))
     # Select before dropping repeats: a post that two searches found has a row for each search.
-    posts = _select_values(posts, where or {})
+    posts = _select_values(posts, where or {}, left_out)
     if period:
-        posts = _select_period(posts, *period)
-    return drop_repeats(posts), files
+        posts = _select_period(posts, *period, left_out)
+    return Reading(drop_repeats(posts, left_out), files, left_out)
 
 
 def _find_all(sources: Iterable[Any]) -> list[Source]:
@@ -147,19 +212,19 @@ def _find_all(sources: Iterable[Any]) -> list[Source]:
 
 def _read_files(
     sources: list[Source], overrides: Mapping[str, str], executor: Executor
-) -> tuple[pl.DataFrame, list[FileReport]]:
+) -> tuple[pl.DataFrame, dict[Source, FileReport]]:
     if not sources:
         raise CommtopicError("no files were given; pass the path of a file or a folder")
-    files: list[FileReport] = []
+    files: dict[Source, FileReport] = {}
     read = partial(_read_file, overrides=overrides, is_alone=len(sources) == 1)
 
     def tables() -> Iterator[pl.DataFrame]:
         with stage("Reading", len(sources)) as advance:
-            for result in executor.map(read, sources):
+            for source, result in zip(sources, executor.map(read, sources), strict=True):
                 advance(1)
                 if result:
                     table, file = result
-                    files.append(file)
+                    files[source] = file
                     yield table.with_columns(pl.lit(file.file, pl.Categorical).alias(Note.FILE))
 
     return stack(tables()), files
@@ -175,17 +240,21 @@ def _read_file(
     """
     skipped = SkippedLines()
     try:
-        table, is_untyped = _read_rows(source, overrides, skipped)
-        if table.is_empty():
-            raise NoPostsError("; ".join(["there are no posts in it", *skipped.messages()]))
-        result = standardise(table, str(source), overrides)
-    except CommtopicError as error:
-        if isinstance(error, NoPostsError) and source.discovered and not is_alone:
-            log.warning("Passed over %s: %s", source, printable(error))
-            return None
-        raise type(error)(f"{source}: {printable(error)}") from None
+        with _errors_named(source):
+            table, is_untyped = _read_rows(source, overrides, skipped)
+            if table.is_empty():
+                raise NoPostsError("; ".join(["there are no posts in it", *skipped.messages()]))
+            result = standardise(table, str(source), overrides)
+    except NoPostsError as error:
+        if is_alone or not source.discovered:
+            raise
+        log.warning("Passed over %s", error)
+        return None
     posts = _with_numeric_columns(result.table) if is_untyped else result.table
-    posts = _without_private(_without_non_posts(posts, skipped), source)
+    posts = _without_non_posts(posts, skipped)
+    left_out = Counter({"lines that hold no whole post": sum(map(len, skipped.lines.values()))})
+    is_private = posts[Note.IS_PRIVATE].fill_null(False)
+    posts = drop_rows(posts, is_private, "private and direct posts", left_out)
     for message in skipped.messages():
         log.warning("%s: %s", source, message)
 
@@ -194,37 +263,32 @@ def _read_file(
     notices = posts[Note.NOTICE].count() if Note.NOTICE in posts else 0
     rows = len(posts) - notices - int(posts[Note.IS_CONTEXT].sum())
     log.info("Read %s rows from %s (%s)", f"{rows:,}", source, layout)
-    return posts, FileReport(str(source), result.layout.name, rows, result.columns)
+    return posts, FileReport(str(source), result.layout.name, rows, result.columns, dict(+left_out))
 
 
 def _read_rows(
     source: Source, overrides: Mapping[str, str], skipped: SkippedLines
 ) -> tuple[pl.DataFrame, bool]:
     """The file's rows, in the format that its content shows, and whether all cells are text."""
-    try:
-        with source.open() as stream:
-            magic = stream.read(4)
-            stream.seek(0)
-            if magic == b"PAR1":
-                # Large tables are spilled as Arrow, which has no 128-bit integers.
-                rows = pl.scan_parquet(stream).cast({pl.Int128: pl.String, pl.UInt128: pl.String})
-                return stack(rows.collect_batches()), False
-            if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-                return read_workbook(stream, str(source), overrides, skipped), True
-            text = as_text(stream, str(source))
-            start = text.read(_START_CHARACTERS)
-            text.seek(0)
-            if _OTHER_FORMAT.match(start) or start.count("\0") > 10 + len(start) // 1000:
-                raise NoPostsError(
-                    "this is not CSV, JSON, Parquet or Excel; save the posts as one of those"
-                )
-            if is_json(start, source.suffix):
-                return read_json(source, text, start, overrides.values(), skipped), False
-            return read_delimited(text, start, source.suffix, overrides, skipped), True
-    except MemoryError:
-        raise CommtopicError("it does not fit in memory; save it as JSON Lines or CSV") from None
-    except _READ_ERRORS as error:
-        raise CommtopicError(f"it cannot be read ({error}); fetch or save it again") from None
+    with source.open() as stream:
+        magic = stream.read(4)
+        stream.seek(0)
+        if magic == b"PAR1":
+            # Large tables are spilled as Arrow, which has no 128-bit integers.
+            rows = pl.scan_parquet(stream).cast({pl.Int128: pl.String, pl.UInt128: pl.String})
+            return stack(rows.collect_batches()), False
+        if magic in _WORKBOOKS:
+            return read_workbook(stream, str(source), overrides, skipped), True
+        text = as_text(stream, str(source))
+        start = text.read(_START_CHARACTERS)
+        text.seek(0)
+        if _OTHER_FORMAT.match(start) or start.count("\0") > 10 + len(start) // 1000:
+            raise NoPostsError(
+                "this is not CSV, JSON, Parquet or Excel; save the posts as one of those"
+            )
+        if is_json(start, source.suffix):
+            return read_json(source, text, start, overrides.values(), skipped), False
+        return read_delimited(text, start, source.suffix, overrides, skipped), True
 
 
 def _with_numeric_columns(posts: pl.DataFrame) -> pl.DataFrame:
@@ -245,14 +309,9 @@ def _without_non_posts(posts: pl.DataFrame, skipped: SkippedLines) -> pl.DataFra
     return posts.filter(is_post)
 
 
-def _without_private(posts: pl.DataFrame, source: Source) -> pl.DataFrame:
-    if count := posts[Note.IS_PRIVATE].sum():
-        log.warning("%s: left out %d private and direct posts", source, count)
-        return posts.filter(~pl.col(Note.IS_PRIVATE).fill_null(False))
-    return posts
-
-
-def _select_values(posts: pl.DataFrame, where: Mapping[str, Any]) -> pl.DataFrame:
+def _select_values(
+    posts: pl.DataFrame, where: Mapping[str, Any], left_out: Counter[str]
+) -> pl.DataFrame:
     """The posts that have, in each of these columns, one of its values, in any letter case."""
     for name, values in where.items():
         column = posts[find_column(posts.columns, name)]
@@ -272,6 +331,8 @@ def _select_values(posts: pl.DataFrame, where: Mapping[str, Any]) -> pl.DataFram
                 f"no post has {name}={abbreviated_list(wanted)}; its values are {examples}"
             )
         posts = posts.filter(kept)
+        if dropped := len(kept) - len(posts):
+            left_out[f"not in {name}={'/'.join(wanted)}"] += dropped
     return posts
 
 
@@ -280,7 +341,9 @@ def _comparable(cells: pl.Series) -> pl.Series:
     return cells.str.strip_chars_start("@#").str.replace(r"^(\d+)\.0$", "$1")
 
 
-def _select_period(posts: pl.DataFrame, first: datetime, last: datetime) -> pl.DataFrame:
+def _select_period(
+    posts: pl.DataFrame, first: datetime, last: datetime, left_out: Counter[str]
+) -> pl.DataFrame:
     """The posts from `first` to `last`."""
     times = posts["created_at"]
     if not times.count():
@@ -288,9 +351,10 @@ def _select_period(posts: pl.DataFrame, first: datetime, last: datetime) -> pl.D
             "since and until need dates, and these posts have none; "
             "name their column with --column created_at=NAME"
         )
-    if times.has_nulls():
-        log.warning("Left out %d posts that have no date", times.null_count())
-    kept = posts.filter(times.is_between(first, last))
+    posts = drop_rows(posts, times.is_null(), "posts that have no date", left_out)
+    kept = posts.filter(pl.col("created_at").is_between(first, last))
+    if outside := len(posts) - len(kept):
+        left_out["outside the period"] += outside
     if kept.is_empty():
         days = times.dt.to_string("%F")
         raise CommtopicError(

@@ -1,5 +1,7 @@
 """Reconcile posts across files: repeats, edits, deletions, reposts and account names."""
 
+from collections import Counter
+
 import polars as pl
 
 from commtopic.io.columns import if_has_server
@@ -15,28 +17,32 @@ _SECONDS_BETWEEN_ZONES = 900  # Every UTC offset is a multiple of 15 minutes.
 _CONTENT = ["text", "mentions", "hashtags"]
 
 
-def reconcile(rows: pl.DataFrame) -> pl.DataFrame:
+def reconcile(rows: pl.DataFrame, left_out: Counter[str]) -> pl.DataFrame:
     """Apply deletions and edits, and complete reposts. What one file says holds for all files."""
     rows = resolve_references(rows)
-    rows = _drop_rows(rows, is_deleted(rows), "Left out %s deleted posts and reposts of them")
-    rows = _drop_rows(rows, _is_superseded(rows), "Left out %s earlier versions of edited posts")
+    rows = drop_rows(rows, is_deleted(rows), "deleted posts and reposts of them", left_out)
+    rows = drop_rows(rows, _is_superseded(rows), "earlier versions of edited posts", left_out)
     rows = _with_original_texts(_with_latest_versions(rows))
-    context = "Left out %s rows that are only there because a post refers to them"
-    rows = _drop_rows(rows, rows[Note.IS_CONTEXT].fill_null(False), context)
+    is_context = rows[Note.IS_CONTEXT].fill_null(False)
+    rows = drop_rows(rows, is_context, "posts given only as context", left_out)
     if Note.NOTICE in rows:
-        rows = _drop_rows(rows, rows[Note.NOTICE].is_not_null(), "Left out %s notices of a stream")
+        rows = drop_rows(rows, rows[Note.NOTICE].is_not_null(), "notices of a stream", left_out)
     return rows
 
 
-def drop_repeats(posts: pl.DataFrame) -> pl.DataFrame:
+def drop_repeats(posts: pl.DataFrame, left_out: Counter[str]) -> pl.DataFrame:
     """Keep one row for each post."""
-    return _drop_rows(posts, _is_repeat(posts), "Dropped %s rows that repeat an id and its post")
+    return drop_rows(posts, _is_repeat(posts), "repeats", left_out)
 
 
-def _drop_rows(posts: pl.DataFrame, is_left_out: pl.Series, message: str) -> pl.DataFrame:
-    if not is_left_out.any():
+def drop_rows(
+    posts: pl.DataFrame, is_left_out: pl.Series, reason: str, left_out: Counter[str]
+) -> pl.DataFrame:
+    """Drop some rows with a warning, and add them to the counts in `left_out`."""
+    if not (count := int(is_left_out.sum())):
         return posts
-    log.warning(message, f"{is_left_out.sum():,}")
+    left_out[reason] += count
+    log.warning("Left out %s %s", f"{count:,}", reason)
     return posts.filter(~is_left_out)
 
 

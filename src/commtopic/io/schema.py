@@ -265,6 +265,11 @@ def abbreviated_list(values: Iterable[object], limit: int = 30) -> str:
     return ", ".join(shown[:limit]) + more
 
 
+def without_notes(posts: pl.DataFrame) -> pl.DataFrame:
+    """The table as users see it."""
+    return posts.select(pl.exclude(Note.ALL))
+
+
 def is_long_id(ids: pl.Expr) -> pl.Expr:
     """Whether each id is too long to be a row number."""
     return ids.str.len_bytes() >= _MIN_LONG_ID

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice
 from typing import IO, Any, NamedTuple
@@ -95,6 +95,56 @@ def read_workbook(
     return stack(
         [_table_of_rows(enumerate(sheets[title], 1), overrides, skipped) for title in best]
     )
+
+
+def workbook_rows(stream: IO[bytes], name: str, names: Collection[str]) -> list[Row]:
+    """The rows of the first sheet whose header has the most of `names`."""
+    book = CalamineWorkbook.from_filelike(stream)
+    sheets = {title: rows for title in book.sheet_names if (rows := _sheet_rows(book, title))}
+    best = max(sheets, key=lambda title: max(_count_names(sheets[title], names)), default="")
+    for title in [title for title in sheets if title != best]:
+        log.warning("%s: passed over the sheet %r", name, title)
+    return list(enumerate(sheets.get(best, []), 1))
+
+
+@_long_csv_fields()
+def delimited_rows(text: IO[str], names: Collection[str], skipped: SkippedLines) -> list[Row]:
+    """The rows, split by the separator that shows the most of `names`, or splits the most rows."""
+    lines = list(read_lines(text))
+
+    def score(separator: str) -> tuple[int, int, bool]:
+        rows = list(_split(lines, separator))
+        named = max(_count_names(rows, names), default=0)
+        return named, sum(len(row) > 1 for row in rows), separator != ","
+
+    separator = max(_SEPARATORS, key=score)
+    unquoted = separator == "\t" and _is_unquoted("".join(lines))
+    return list(_csv_rows(lines, separator, unquoted, skipped))
+
+
+def sheet_of(rows: list[Row], names: Collection[str], skipped: SkippedLines) -> pl.DataFrame:
+    """The rows below the header, all as wide as the widest. See `read_sheet`."""
+    rows = [row for row in rows if any(map(str.strip, row[1]))]
+    width = max((i for _, cells in rows for i, cell in enumerate(cells, 1) if cell), default=0)
+    table = [(cells + [""] * width)[:width] for _, cells in rows]
+    counts = _count_names(table, names)
+    header = list(map(str, range(width)))
+    if any(counts):
+        first = counts.index(max(counts))
+        for line, _ in rows[:first]:
+            skipped.add(line, "above the header")
+        exact = {normalise_name(name): name for name in names}
+        header = unique_names(exact.get(normalise_name(cell), cell) for cell in table[first])
+        table = table[first + 1 :]
+    return pl.DataFrame(
+        as_column(name, [cells[i] for cells in table]).cast(pl.String)
+        for i, name in enumerate(header)
+    )
+
+
+def _count_names(rows: list[list[str]], names: Collection[str]) -> list[int]:
+    wanted = set(map(normalise_name, names))
+    return [len(wanted.intersection(map(normalise_name, cells))) for cells in rows[:_TOP_ROWS]]
 
 
 def _sheet_rows(book: CalamineWorkbook, title: str) -> list[list[str]]:

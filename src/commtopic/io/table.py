@@ -14,7 +14,7 @@ from commtopic.io.markup import hashtags, mentions, retweeted_author
 from commtopic.io.reading import read_table
 from commtopic.io.reconciliation import is_deleted, resolve_references
 from commtopic.io.records import table_of_records, unwrap
-from commtopic.io.schema import ACCOUNTS, SCHEMA, Note
+from commtopic.io.schema import ACCOUNTS, SCHEMA, Note, without_notes
 from commtopic.io.standard import standardise
 from commtopic.progress import log
 
@@ -49,7 +49,7 @@ def as_table(tweets: Tweets, executor: Executor = LOCAL) -> pl.DataFrame:
     posts = resolve_references(posts)
     posts = _erase_content(posts, posts[Note.IS_PRIVATE], "private and direct posts")
     posts = _erase_content(posts, is_deleted(posts), "deleted posts and reposts of them")
-    return posts.drop(pl.col(Note.ALL).meta.as_selector())
+    return without_notes(posts)
 
 
 def _erase_content(posts: pl.DataFrame, is_erased: pl.Series, what: str) -> pl.DataFrame:
