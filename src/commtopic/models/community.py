@@ -1,6 +1,6 @@
 """CommunityTopic: BERTopic's pipeline, with the retweet graph as a prior."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import fields, replace
 from functools import partial
@@ -13,20 +13,24 @@ import polars as pl
 from pandas.api.types import is_float, is_list_like, is_scalar
 from scipy import sparse
 
-from commtopic.arrays import Bools, Floats, Ints, rows_at, unit_rows, vector_batches
+from commtopic.arrays import Bools, Floats, Ints, rows_at, vector_batches
 from commtopic.cluster.clustering import Clustering
+from commtopic.cluster.refinement import FittedTexts
 from commtopic.cluster.sample import SAMPLE_SIZE
 from commtopic.cluster.update import extend
 from commtopic.embedding.cache import resumable
 from commtopic.embedding.embedder import Embedder, checked_embeddings
-from commtopic.errors import CommtopicError, require_choice, require_count
+from commtopic.errors import require_choice, require_count, require_one_each
 from commtopic.execution.executor import open_executor
 from commtopic.execution.memory import bounded_memory
+from commtopic.io.provenance import Inputs
 from commtopic.io.table import Tweets
 from commtopic.models.base import TopicModel
 from commtopic.models.pipeline import Settings, run_pipeline
 from commtopic.models.settings import (
     check_settings,
+    checked_codebook,
+    listed_topics,
     merge_sets,
     require_enough_texts,
     require_words,
@@ -36,14 +40,19 @@ from commtopic.progress import log, reporting
 from commtopic.report.view import View, try_thresholds
 from commtopic.text.corpus import Corpus, as_corpus
 from commtopic.text.words import WordCounts, count_with
+from commtopic.topics.codebook import apply_codebook, as_codebook
+from commtopic.topics.codes import Codes
 from commtopic.topics.ctfidf import c_tf_idf, describe
+from commtopic.topics.editing import Editor
 from commtopic.topics.fitted import (
     CommunityFit,
     is_known_post,
-    topics_of_groups,
 )
-from commtopic.topics.merging import Groups, merge_sets_of
+from commtopic.topics.learning import assign_rows, learn, nearest_topics
+from commtopic.topics.merging import Groups
 from commtopic.topics.representatives import Representatives, rank_representatives
+from commtopic.topics.sampling import accuracy_table, draw_sample, stratified
+from commtopic.topics.search import nearest_posts, post_table, topic_scores
 
 WORD_SETTINGS = ("top_n_words", "n_gram_range", "vectorizer_model", "language")
 
@@ -73,6 +82,10 @@ class CommunityTopic(TopicModel[CommunityFit]):
         similarity_threshold_merging: Merge clusters whose words (c-TF-IDF) all have a cosine
             above this with each other. None is off.
         nr_topics: Then merge or split to this many topics, not counting -1.
+        zeroshot_topic_list: Your codebook: a list of names, `{name: a description, or example
+            posts}`, or a table or file of those. Each entry becomes a topic with its name, and
+            posts that fit none form topics of their own.
+        seed_topic_list: As in BERTopic, a list of words for each topic. It is read as a codebook.
         pooling: Where a post's context comes from: "community", "author", "hashtag",
             "conversation", "network", or "unpooled" for the text alone.
         communities: Your own `{handle: community}`, in place of the retweet graph's.
@@ -103,6 +116,8 @@ class CommunityTopic(TopicModel[CommunityFit]):
         *,
         similarity_threshold_merging: float | None = 0.5,
         nr_topics: int | None = None,
+        zeroshot_topic_list: Any = None,
+        seed_topic_list: Sequence[Sequence[str]] | None = None,
         pooling: str = "community",
         communities: Partition | None = None,
         language: str | Sequence[str] | None = None,
@@ -123,6 +138,8 @@ class CommunityTopic(TopicModel[CommunityFit]):
     ) -> None:
         self.similarity_threshold_merging = similarity_threshold_merging
         self.nr_topics = nr_topics
+        self.zeroshot_topic_list = zeroshot_topic_list
+        self.seed_topic_list = seed_topic_list
         self.pooling = pooling
         self.communities = communities
         self.language = language
@@ -154,13 +171,18 @@ class CommunityTopic(TopicModel[CommunityFit]):
             y: Ignored. So are labels in second place, where scikit-learn passes them.
         """
         self.check_settings()
+        given = None if _are_labels(embeddings) else embeddings
+        codebook = checked_codebook(self.get_params(deep=False), has_embeddings=given is not None)
         with reporting(self.verbose), open_executor(self.ray_address) as executor, resumable():
-            given = None if _are_labels(embeddings) else embeddings
             corpus = as_corpus(tweets, executor)
             require_enough_texts(corpus)
             words = require_words(self._count_words(corpus))
             settings = Settings(*(getattr(self, field.name) for field in fields(Settings)))
-            self.fitted_ = run_pipeline(corpus, given, words, settings, executor)
+            fitted = copy(self)  # So that a failure leaves this model as it was.
+            fitted.fitted_ = run_pipeline(corpus, given, words, settings, executor)
+            if codebook:
+                fitted.apply_codebook(codebook).reduce_topics(nr_topics=self.nr_topics)
+            self.fitted_ = stratified(replace(fitted.fitted_, inputs=corpus.inputs))
             log.info(f"Found {len(self._topics):,} topics")
         return self
 
@@ -197,76 +219,172 @@ class CommunityTopic(TopicModel[CommunityFit]):
         Posts that the model already has are skipped. `embeddings` are as for `fit`.
 
         Returns:
-            Topic, Name, Trend against the batch before (new, rising, fading or steady), Count,
-            Share and Previous_share.
+            Topic, Name, Label, Trend against the batch before (new, rising, fading or steady),
+            Count, Share and Previous_share.
         """
         earlier, corpus = self._fit, as_corpus(tweets)
         require_enough_texts(corpus, min_texts=1)
         is_new = self._is_new_post(corpus)
         if is_new.any():
             if not is_new.all():
+                repeats = Inputs(left_out={"posts of an earlier batch": int(np.sum(~is_new))})
                 if embeddings is not None:
                     embeddings = checked_embeddings(embeddings, len(corpus))[is_new]
-                corpus = Corpus(corpus.table.filter(is_new))
+                corpus = Corpus(corpus.table.filter(is_new), inputs=corpus.inputs.joined(repeats))
             with reporting(self.verbose):
                 clustering, representatives = self._extended(corpus, embeddings)
             threshold = self.similarity_threshold_merging
-            self.fitted_ = earlier.extended(
-                corpus, clustering, representatives, threshold, self.top_n_words
+            self.fitted_ = stratified(
+                earlier.extended(corpus, clustering, representatives, threshold, self.top_n_words)
             )
-        return self._fit.digest(earlier)
+        return self._fit.digest(earlier.latest_batch, len(earlier.topics.subcluster_of_post))
+
+    # Steering. None of these refits, and a topic that you have edited or named stays as it is.
 
     def merge_similar_topics(self, threshold: float | None) -> Self:
-        """Start again from the clusters with another `threshold`, and return the model."""
-        subclusters = self._fit.clustering.subclusters
+        """Group the clusters again with another `threshold`, and return the model."""
+        editor = self._editor
         self._change(similarity_threshold_merging=threshold)
         if self.nr_topics:
             log.warning(
                 "nr_topics still sets the number; lift it with reduce_topics(nr_topics=None)"
             )
-        return self._regroup(Groups.by_threshold(subclusters, threshold))
+        self.fitted_ = editor.regrouped(self._threshold_groups, self.nr_topics)
+        return self
 
     def reduce_topics(self, docs: Any = None, nr_topics: int | None = 20) -> Self:
         """Have `nr_topics` topics, fewer or more than now, and return the model.
 
-        None gives those that the threshold leaves. A topic that you merged stays whole.
-        `docs` is not needed.
+        None gives those that the threshold leaves. `docs` is not needed.
         """
-        groups = self._fit.groups
+        editor = self._editor
         self._change(nr_topics=docs if isinstance(docs, Integral) else nr_topics)
-        return self._regroup(groups)
+        self.fitted_ = editor.regrouped(self._fit.groups, self.nr_topics)
+        return self
 
     def merge_topics(self, docs: Any = None, topics_to_merge: Any = None) -> Self:
         """Merge `topics_to_merge`, a list or several lists, and return the model.
 
         `docs` is not needed.
         """
-        fit = self._fit
-        sets = merge_sets(fit.topics, docs if topics_to_merge is None else topics_to_merge)
-        of_topic = merge_sets_of(sets, len(fit.topics))
-        merged = of_topic[fit.topics.of_subcluster]
-        groups = fit.groups.with_fixed(merged, np.bincount(of_topic)[merged] > 1)
-        self.fitted_ = fit.regrouped(groups, merged, self.top_n_words)
+        sets = merge_sets(self._topics, docs if topics_to_merge is None else topics_to_merge)
+        self.fitted_ = self._editor.merged(sets)
         return self
 
     @bounded_memory()
-    def update_topics(self, docs: Tweets | None = None, **settings: Any) -> Self:
-        """Describe the same topics of `docs` with other words, and return the model.
+    def split_topic(
+        self, topic: int, nr_topics: int | None = None, docs: Tweets | None = None
+    ) -> Self:
+        """Split `topic` into as many parts as it has, or into `nr_topics`, and return the model.
 
-        `settings` are any of `top_n_words`, `n_gram_range`, `vectorizer_model` and `language`.
+        The largest part keeps the number, and the others follow the last topic. A loaded model
+        needs its `docs` only to split finer than its subclusters.
         """
-        fit = self._fit
+        editor, [topic] = self._editor, listed_topics(self._topics, [topic], "topic")
+        if nr_topics is not None:
+            require_count("nr_topics", nr_topics, least=2)
+        has_texts = docs is not None or self._fit.corpus is not None
+        texts = self._texts(docs) if has_texts or editor.needs_texts(topic, nr_topics) else None
+        groups, seed = self._threshold_groups, self.random_state
+        self.fitted_ = editor.split(topic, nr_topics, groups, texts, seed)
+        return self
+
+    def delete_topics(self, topics_to_delete: Iterable[int]) -> Self:
+        """Put the posts of `topics_to_delete`, and new ones like them, in -1. Return the model.
+
+        The later topics' numbers close up.
+        """
+        topics = listed_topics(self._topics, topics_to_delete, "topics_to_delete")
+        self.fitted_ = self._editor.deleted(topics)
+        return self
+
+    @bounded_memory()
+    def update_topics(
+        self, docs: Tweets | None = None, topics: Any = None, **settings: Any
+    ) -> Self:
+        """Give `docs` your own topics, or describe the same ones with other words.
+
+        Args:
+            topics: A topic for each post. A number past the last makes a new topic, and one that
+                is left empty goes. A changed post takes the copies of its text along.
+            settings: Any of `top_n_words`, `n_gram_range`, `vectorizer_model` and `language`.
+        """
         for name in settings:
             require_choice("a setting of update_topics", name, WORD_SETTINGS)
-        if settings.keys() != {"top_n_words"}:
-            corpus, clustering = self._fitted_posts(docs), fit.clustering
-            words = copy(self)._change(**settings)._count_words(corpus)
-            of_text = clustering.of_post[corpus.texts.rows]
-            fit = replace(fit, clustering=clustering.described_by(words, of_text))
-        self._change(**settings)
-        described = describe(fit.topic_words, self.top_n_words)
-        self.fitted_ = replace(fit, topics=replace(fit.topics, words=described))
+        changed, fit = copy(self)._change(**settings), self._fit
+        if topics is not None:
+            fit = assign_rows(self._editor, self._texts(docs), topics)
+        if settings or topics is None:
+            if settings.keys() != {"top_n_words"}:
+                words, clustering = changed._texts(docs).custom_words, fit.clustering
+                fit = replace(fit, clustering=clustering.described_by(words, clustering.of_text))
+            described = describe(fit.topic_words, changed.top_n_words)
+            fit = replace(fit, topics=replace(fit.topics, words=described))
+        self.set_params(**settings).fitted_ = fit
         return self
+
+    def reduce_outliers(
+        self, documents: Any = None, topics: Any = None, **options: Any
+    ) -> list[int]:
+        """`topics`, by default `topics_`, with each -1 replaced by the post's nearest topic.
+
+        Pass the result to `update_topics`. Posts with no text, and those that you put in -1, stay
+        there. `documents` is not needed. Of BERTopic's `options`, `threshold` is the least cosine
+        to the topic, and the others have no effect.
+        """
+        of_post = self._topics.of_post if topics is None else topics
+        require_one_each("topics", of_post, len(self._topics.subcluster_of_post), "post")
+        return nearest_topics(self._fit, np.array(of_post), options.get("threshold", 0)).tolist()
+
+    @bounded_memory()
+    def apply_codebook(self, codebook: Any, docs: Tweets | None = None) -> Self:
+        """Make a topic of `docs` for each entry of `codebook`, as `zeroshot_topic_list` does.
+
+        Posts that you have coded or deleted stay where they are. Returns the model.
+        """
+        with reporting(self.verbose):
+            entries, texts = as_codebook(codebook), self._texts(docs)
+            self.fitted_ = apply_codebook(self._editor, texts, entries, self._embed)
+        return self
+
+    @bounded_memory()
+    def get_coding_sample(
+        self, n: int = 200, docs: Tweets | None = None, *, random_state: int | None = None
+    ) -> pd.DataFrame:
+        """Row, Text, Topic and Label of `n` of `docs`, for you to code.
+
+        No two have the same text, and none has been learnt from. Small topics get more than their
+        share, which `get_coding_accuracy` allows for. Another `random_state` draws other posts.
+        """
+        require_count("n", n)
+        seed = self.random_state if random_state is None else random_state
+        require_count("random_state", seed, least=0)
+        fit, texts = self._fit, self._texts(docs)
+        return post_table(fit, texts.corpus, texts.rows[draw_sample(fit, n, seed)])
+
+    def get_coding_accuracy(self, codes: Any) -> pd.DataFrame:
+        """How well the topics agree with your `codes` for a sample, which are as for `learn`.
+
+        Returns:
+            Label, Coded (the number of posts), and Precision and Recall, each with the `_low` and
+            `_high` end of a 95% interval. In the first row, "all", both are the accuracy. Posts
+            that the model has learnt from are not scored.
+        """
+        return accuracy_table(self._fit, Codes.of(codes, self._fit))
+
+    @bounded_memory()
+    def learn(self, codes: Any, docs: Tweets | None = None) -> Self:
+        """Give some of `docs` your labels, and let posts like them follow. Return the model.
+
+        Args:
+            codes: `{row: label}`, or a sample's table or file with a column `code`. A label may
+                also be a topic's number, or "none" for none of the topics that you have named.
+        """
+        with reporting(self.verbose):
+            self.fitted_ = learn(self._editor, self._texts(docs), Codes.of(codes, self._fit))
+        return self
+
+    # Reading the topics
 
     def get_most_relevant_documents(self, topic: int) -> Ints:
         """The row numbers of the HDBSCAN exemplars of `topic`, best first.
@@ -292,14 +410,24 @@ class CommunityTopic(TopicModel[CommunityFit]):
         return self._fit.tree()
 
     def find_topics(self, search_term: str, top_n: int = 5) -> tuple[list[int], list[float]]:
-        """The `top_n` topics nearest in meaning to `search_term`, and their cosines to it."""
+        """The `top_n` topics nearest to `search_term` in meaning and words, and their scores."""
         require_count("top_n", top_n)
-        if not isinstance(search_term, str) or not search_term.strip():
-            raise CommtopicError(f"search_term is {search_term!r}; pass one word or phrase")
-        (term,) = self._embedder.of_strings(pl.Series([search_term]))(np.arange(1))
-        cosines = unit_rows(self.topic_embeddings_) @ term
-        best = np.argsort(-cosines, kind="stable")[:top_n]
-        return best.tolist(), cosines[best].tolist()
+        scores = topic_scores(self._fit, search_term, self._embed)
+        best = np.argsort(-scores, kind="stable")[:top_n]
+        return best.tolist(), scores[best].tolist()
+
+    @bounded_memory()
+    def find_posts(
+        self, search_term: str, top_n: int = 10, docs: Tweets | None = None
+    ) -> pd.DataFrame:
+        """The `top_n` texts of `docs` nearest in meaning to `search_term`, a post for each.
+
+        Returns:
+            Row, Text, Topic, Label, Copies, and Similarity, which is the cosine.
+        """
+        require_count("top_n", top_n)
+        fit = self._fit
+        return nearest_posts(fit, self._texts(docs), search_term, top_n, self._embed)
 
     def get_view(self, docs: Tweets | None = None) -> View:
         """The plain values that reports and figures on `docs` are made from."""
@@ -368,20 +496,39 @@ class CommunityTopic(TopicModel[CommunityFit]):
         """The fitted clusterer; None after `load`."""
         return self._fit.hdbscan_model
 
-    approximate_distribution = _BERTopicOnly()
-    delete_topics = _BERTopicOnly()
+    approximate_distribution = _BERTopicOnly(
+        "get_topic_vectors(docs) gives each post's share in every topic; or use to_bertopic()"
+    )
     generate_topic_labels = _BERTopicOnly()
     get_topic_tree = _BERTopicOnly()
     push_to_hf_hub = _BERTopicOnly()
-    reduce_outliers = _BERTopicOnly()
     visualize_approximate_distribution = _BERTopicOnly()
     visualize_distribution = _BERTopicOnly()
     visualize_document_datamap = _BERTopicOnly()
     visualize_hierarchical_documents = _BERTopicOnly()
     visualize_term_rank = _BERTopicOnly()
     visualize_topics_per_class = _BERTopicOnly()
-    merge_models = _BERTopicOnly("give BERTopic.merge_models each model's to_bertopic()")
+    merge_models = _BERTopicOnly(
+        "add the other posts with update, or give BERTopic.merge_models each to_bertopic()"
+    )
     partial_fit = _BERTopicOnly("add posts with update; to_bertopic() cannot learn online either")
+
+    @property
+    def _editor(self) -> Editor:
+        return Editor(self._fit, self.top_n_words)
+
+    @property
+    def _threshold_groups(self) -> Groups:
+        subclusters = self._fit.clustering.subclusters
+        return Groups.by_threshold(subclusters, self.similarity_threshold_merging)
+
+    def _texts(self, docs: Tweets | None) -> FittedTexts:
+        corpus = self._fitted_posts(docs)
+        words, custom_words = super()._count_words, self._count_words
+        return FittedTexts(corpus, self._fit.clustering.text_of_post, words, custom_words)
+
+    def _embed(self, phrases: list[str]) -> Floats:
+        return self._embedder.of_strings(pl.Series(phrases))(np.arange(len(phrases)))
 
     @property
     def _embedder(self) -> Embedder:
@@ -404,11 +551,6 @@ class CommunityTopic(TopicModel[CommunityFit]):
         if self.vectorizer_model is not None:
             return count_with(self.vectorizer_model, corpus.texts.clean)
         return corpus.word_counts(corpus.languages(self.language), self.n_gram_range)
-
-    def _regroup(self, groups: Groups) -> Self:
-        topics = topics_of_groups(self._fit.clustering, groups, self.nr_topics)
-        self.fitted_ = self._fit.regrouped(groups, topics, self.top_n_words)
-        return self
 
     def _is_new_post(self, corpus: Corpus) -> Bools:
         """Weekly exports often overlap."""

@@ -1,8 +1,11 @@
 """Checks that run before any slow work."""
 
+import math
 from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any
+
+from pandas.api.types import is_list_like
 
 from commtopic.embedding.devices import resolve_device
 from commtopic.errors import CommtopicError, require_count
@@ -10,6 +13,7 @@ from commtopic.pooling.schemes import check_scheme
 from commtopic.progress import log
 from commtopic.text.corpus import Corpus
 from commtopic.text.words import WordCounts
+from commtopic.topics.codebook import Codebook, as_codebook, seeds_as_codebook
 from commtopic.topics.table import Topics
 
 MIN_SAMPLE_SIZE = 100
@@ -75,6 +79,32 @@ def merge_sets(topics: Topics, topics_to_merge: Any) -> list[list[int]]:
             "topics_to_merge needs topics from 0 up, as [1, 2] or [[1, 2], [3, 4]]"
         )
     return sets
+
+
+def listed_topics(topics: Topics, listed: Any, setting: str) -> list[int]:
+    """Some of the topics, from a list or one number."""
+    numbers = {topics.checked(t) for t in (listed if is_list_like(listed) else [listed])}
+    if not numbers or -1 in numbers:
+        raise CommtopicError(f"{setting} is {listed!r}; give topics from 0 to {len(topics) - 1}")
+    return sorted(numbers)
+
+
+def checked_codebook(settings: dict[str, Any], has_embeddings: bool = False) -> Codebook:
+    """The entries of `zeroshot_topic_list` and `seed_topic_list`; empty if there is neither."""
+    entries, seeds = settings["zeroshot_topic_list"], settings["seed_topic_list"]
+    codebook = {} if entries is None else as_codebook(entries)
+    codebook |= {} if seeds is None else seeds_as_codebook(seeds)
+    if codebook and has_embeddings and settings["embedding_model"] is None:
+        raise CommtopicError(
+            "a codebook must be embedded as the posts were; set embedding_model to the encoder "
+            "that made your embeddings"
+        )
+    if codebook and (settings["nr_topics"] or math.inf) <= len(codebook):
+        raise CommtopicError(
+            f"nr_topics is {settings['nr_topics']}, but the codebook alone has {len(codebook)} "
+            "entries; ask for more, as the other posts need topics too, or leave it unset"
+        )
+    return codebook
 
 
 def require_enough_texts(corpus: Corpus, min_texts: int = 10) -> None:

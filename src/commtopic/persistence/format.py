@@ -14,7 +14,7 @@ from commtopic.embedding.regression import Estimator
 from commtopic.errors import CommtopicError
 from commtopic.execution.process import require_polars_threads
 from commtopic.io.provenance import Inputs
-from commtopic.persistence.migrations import migrate
+from commtopic.persistence.migrations import completed, migrate
 from commtopic.persistence.storage import (
     FORMAT,
     Records,
@@ -59,6 +59,7 @@ _RECORDS = (
 _NOT_SAVED = ("umap_model", "hdbscan_model", "vectorizer_model", "device", "ray_address")
 SETTINGS_ON_LOADING = ("embedding_model", *_NOT_SAVED, "calculate_probabilities", "verbose")
 MAX_REPRESENTATIVES = 20
+_FIRST_WITH_RECORDS = 3
 
 
 def save_model(folder: Path, kind: str, settings: dict[str, Any], fit: Fit) -> None:
@@ -69,10 +70,16 @@ def save_model(folder: Path, kind: str, settings: dict[str, Any], fit: Fit) -> N
         settings["communities"] = as_communities(settings["communities"])
     if not isinstance(settings["language"], str | None):
         settings["language"] = list(settings["language"])
+    if isinstance(fit, CommunityFit):  # The entries themselves, not the path of their file.
+        settings |= {"zeroshot_topic_list": fit.codebook or None, "seed_topic_list": None}
     representatives = fit.topics.representatives.only_best(
         MAX_REPRESENTATIVES, fit.topics.of_subcluster
     )
-    fit = replace(fit, topics=replace(fit.topics, representatives=representatives))
+    # Labels are made from the representatives, so they are settled before most of those go.
+    generated = dict(enumerate(fit.topics.default_labels))
+    fit = replace(
+        fit, topics=replace(fit.topics, representatives=representatives, generated=generated)
+    )
     write_model(folder, kind, {"settings": settings, "fitted": fit})
 
 
@@ -85,13 +92,17 @@ def _read(folder: Path, model_class: Any) -> Any:
     kind = saved_kind(folder)
     if kind not in (parent.__name__ for parent in model_class.__mro__):
         raise CommtopicError(f"{folder} holds a {kind}; open it with {kind}.load")
-    is_current = saved_format(folder) == FORMAT
+    version = saved_format(folder)
     records: Records = {record.__name__: record for record in _RECORDS}
-    state = read_model(folder, records if is_current else defaultdict(lambda: dict))
+    state = read_model(
+        folder, records if version >= _FIRST_WITH_RECORDS else defaultdict(lambda: dict)
+    )
     try:
         settings, fit = state["settings"], state["fitted"]
-        if not is_current:
+        if version < _FIRST_WITH_RECORDS:
             settings, fit = migrate(settings, fit)
+        if version < FORMAT:
+            fit = completed(fit)
         model = model_class(**_safe(settings))
         model.fitted_ = fit
     except (KeyError, TypeError) as error:

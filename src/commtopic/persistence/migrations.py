@@ -1,10 +1,12 @@
-"""Today's fitted state from that of formats 1 and 2, whose records are read as plain dicts.
+"""Today's fitted state from that of earlier formats.
 
-Each of their clusters becomes one subcluster, so topics, words and representatives are unchanged.
+The records of formats 1 and 2 are read as plain dicts. Each of their clusters becomes one
+subcluster, so topics, words and representatives are unchanged.
 """
 
 import csv
 from collections import Counter, defaultdict
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +26,7 @@ from commtopic.text.words import WordCounts
 from commtopic.topics.fitted import CommunityFit, Fit, LDAFit
 from commtopic.topics.merging import Groups
 from commtopic.topics.representatives import Representatives
+from commtopic.topics.sampling import stratified
 from commtopic.topics.table import Topics
 from commtopic.vectors import LowRankMatrix
 
@@ -57,7 +60,7 @@ def migrate(settings: Record, old: Record) -> tuple[Record, Fit]:
     return settings, CommunityFit(
         topics=topics,
         clustering=_clustering(old["_clustering"], old["_context"]),
-        groups=Groups(groups, np.bincount(groups)[groups] > 1),  # Any may be merged by hand.
+        groups=Groups(groups, np.zeros(len(groups), dtype=bool)),
         context_weight=old["_context"]["weight"],
         pool_means=PoolMeans(pl.DataFrame({"Pool": np.arange(len(pools))}), pools),
         default_encoder=old["_default_model"],
@@ -66,6 +69,12 @@ def migrate(settings: Record, old: Record) -> tuple[Record, Fit]:
         has_all_hashes=False,
         latest_batch=old["_latest"],
     )
+
+
+def completed(fit: Fit) -> Fit:
+    """Formats 1 to 3 have no version, and no strata."""
+    fit = replace(fit, version=None)
+    return stratified(fit) if isinstance(fit, CommunityFit) else fit
 
 
 def _clustering(old: Record, context: Record) -> Clustering:

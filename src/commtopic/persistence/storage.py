@@ -94,7 +94,7 @@ def unpack(packed: Any, parts: Parts, records: Records) -> Any:
     return packed
 
 
-FORMAT = 3
+FORMAT = 4
 INDEX = "model.json"
 _INDEX_START = '{"library":"commtopic"'
 # A save of 0.2.0 that was killed left a folder that ends in .partial.

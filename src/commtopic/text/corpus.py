@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from os import PathLike
 
 import polars as pl
 
 from commtopic.execution.executor import LOCAL, Executor
 from commtopic.execution.process import require_polars_threads
 from commtopic.io.columns import stack
+from commtopic.io.provenance import Inputs
+from commtopic.io.reading import read_inputs
 from commtopic.io.schema import SCHEMA
 from commtopic.io.table import Tweets, as_table
 from commtopic.progress import log, stage
@@ -25,7 +28,12 @@ from commtopic.text.words import (
 class Corpus:
     """The standard table of posts, and what is derived from it on first use."""
 
-    def __init__(self, tweets: Tweets, executor: Executor = LOCAL) -> None:
+    def __init__(
+        self, tweets: Tweets, executor: Executor = LOCAL, inputs: Inputs | None = None
+    ) -> None:
+        if isinstance(tweets, str | PathLike):
+            tweets, inputs = read_inputs(tweets, executor=executor)
+        self.inputs = inputs or Inputs()
         table = as_table(tweets, executor)
         self.posts = table[SCHEMA.names()]
         self.others = table.drop(SCHEMA.names())
@@ -41,7 +49,7 @@ class Corpus:
         return self.posts.hstack(self.others.get_columns())
 
     def joined(self, later: "Corpus") -> "Corpus":
-        return Corpus(stack([self.table, later.table]))
+        return Corpus(stack([self.table, later.table]), inputs=self.inputs.joined(later.inputs))
 
     @cached_property
     def cleaned(self) -> pl.DataFrame:

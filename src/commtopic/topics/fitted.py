@@ -21,6 +21,7 @@ from commtopic.arrays import (
     largest_first,
     look_up,
     slices,
+    without_gaps,
 )
 from commtopic.cluster.assignment import topic_probabilities
 from commtopic.cluster.clustering import Clustering
@@ -99,8 +100,17 @@ class CommunityFit(Fit):
     """Formats 1 and 2 kept none."""
     coded_texts: Ints = field(default_factory=lambda: np.zeros(0, dtype=np.int64))
     """The texts whose topics the user gave. Learning leaves them alone, and none is scored."""
+    codebook: dict[str, list[str]] = field(default_factory=dict)
+    """Each entry's descriptions and examples, by its name. One may have matched nothing."""
+    edits: dict[str, int] = field(default_factory=dict)
+    """How often the user has made each kind of edit."""
+    strata: Ints = field(default_factory=lambda: np.zeros(0, dtype=np.int8))
+    """Each text's stratum in a sample for coding. No edit changes it; see `topics.sampling`."""
+    run: str = ""
+    """Tells this fit's samples from another's."""
+    previous_batch: int = 0
     latest_batch: int = 0
-    """The first row of the posts that were added last."""
+    """The first rows of the posts that were added last, and of the batch before those."""
     umap_model: Any = field(default=None, metadata=UNSAVED)
     hdbscan_model: Any = field(default=None, metadata=UNSAVED)
 
@@ -113,6 +123,13 @@ class CommunityFit(Fit):
         return grouping(self.topics.of_subcluster, len(self.topics))
 
     @property
+    def topic_of_text(self) -> Ints:
+        return look_up(self.topics.of_subcluster, self.clustering.of_text)
+
+    def with_coded(self, texts: Ints) -> Self:
+        return replace(self, coded_texts=np.union1d(self.coded_texts, texts))
+
+    @property
     def topic_words(self) -> WordCounts:
         return self.clustering.words.summed(self.topics.of_subcluster, len(self.topics))
 
@@ -120,13 +137,6 @@ class CommunityFit(Fit):
     def centroids(self) -> Floats:
         """The direction of each topic's centred embeddings."""
         return self.by_topic @ self.clustering.subclusters.sums
-
-    def regrouped(self, groups: Groups, of_subcluster: Ints, n_words: int) -> Self:
-        """With other topics. One that is unchanged keeps its label."""
-        topics = describe_topics(
-            self.clustering, of_subcluster, self.topics.representatives, n_words
-        )
-        return replace(self, groups=groups, topics=self.topics.succeeded_by(topics))
 
     def extended(
         self,
@@ -162,24 +172,26 @@ class CommunityFit(Fit):
             clustering=clustering,
             groups=groups,
             post_hashes=np.sort(np.append(self.post_hashes, post_hashes(corpus.posts))),
+            inputs=self.inputs.joined(corpus.inputs),
+            previous_batch=self.latest_batch,
             latest_batch=len(old.subcluster_of_post),
         )
 
-    def digest(self, earlier: Self) -> pd.DataFrame:
-        """Compare the posts that `earlier` lacks with its own latest batch."""
-        topics, n_old = self.topics, len(earlier.topics)
-        n, start = len(topics), len(earlier.topics.subcluster_of_post)
+    def digest(self, previous: int, start: int) -> pd.DataFrame:
+        """Compare the posts from row `start` on with those from row `previous` up to there."""
+        topics, n = self.topics, len(self.topics)
         before, now = (
             count_texts(topics.of_post[batch], self.clustering.text_of_post[batch], n)
-            for batch in (slice(earlier.latest_batch, start), slice(start, None))
+            for batch in (slice(previous, start), slice(start, None))
         )
-        # An appended topic is new, however few its texts.
-        trends = trend_of(before, now, seen=np.arange(n) < n_old)[:n_old]
+        # A topic with no earlier post is new, however few its texts.
+        is_old = group_sizes(topics.of_post[:start], n) > 0
         table = pd.DataFrame(
             {
                 "Topic": range(n),
                 "Name": [topics.custom_name(topic) for topic in range(n)],
-                "Trend": trends + ["new"] * (n - n_old),
+                "Label": [topics.label(topic) for topic in range(n)],
+                "Trend": np.where(is_old, trend_of(before, now, seen=is_old), "new").tolist(),
                 "Count": group_sizes(topics.of_post[start:], n),
                 "Share": now / max(now.sum(), 1),
                 "Previous_share": before / max(before.sum(), 1),
@@ -210,7 +222,8 @@ class CommunityFit(Fit):
             clustering.subclusters, clustering.crowd_centres, whole, theme_count(len(topics))
         )
         themes = np.zeros(len(topics), dtype=np.int64)
-        themes[topics.of_subcluster] = largest_first(of_subcluster, clustering.sizes)
+        is_kept = topics.of_subcluster >= 0
+        themes[topics.of_subcluster[is_kept]] = by_size(of_subcluster, clustering.sizes)[is_kept]
         return theme_table(themes, group_sizes(topics.of_post, len(topics)), self.topic_words)
 
     def tree(self) -> pd.DataFrame:
@@ -230,11 +243,18 @@ def topics_of_groups(clustering: Clustering, groups: Groups, wanted: int | None)
     return topics
 
 
+def by_size(groups: Ints, sizes: Ints) -> Ints:
+    """Renumber groups so that 0 has the most posts, leaving -1 alone."""
+    numbers, is_kept = groups.copy(), groups >= 0
+    numbers[is_kept] = largest_first(without_gaps(groups[is_kept]), sizes[is_kept])
+    return numbers
+
+
 def describe_topics(
     clustering: Clustering, groups: Ints, representatives: Representatives, n_words: int
 ) -> Topics:
     """Number each group of subclusters by its size, and find its words."""
-    topics = largest_first(groups, clustering.sizes)
+    topics = by_size(groups, clustering.sizes)
     words = describe(clustering.words.summed(topics, topics.max() + 1), n_words)
     return Topics(clustering.of_post, topics, words, representatives)
 

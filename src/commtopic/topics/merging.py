@@ -11,6 +11,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.sparse.csgraph import connected_components
 
 from commtopic.arrays import Bools, Floats, Ints, group_sums, links, unit_rows, without_gaps
+from commtopic.cluster.refinement import select
 from commtopic.cluster.subclusters import Subclusters
 from commtopic.context.prior import crowd_lifts, held_out_gain, log_prior
 from commtopic.text.words import WordCounts
@@ -18,6 +19,7 @@ from commtopic.topics.ctfidf import c_tf_idf, describe, name_words, top_words, t
 from commtopic.vectors import group_means, ward_groups, ward_merges
 
 MAX_THEMES = 20
+MIN_PART_SHARE = 0.05
 N_WORDS = 10
 TREE_COLUMNS = [
     *("Parent_ID", "Parent_Name", "Topics"),
@@ -56,11 +58,12 @@ def merge_sets_of(sets: list[list[int]], n_groups: int) -> Ints:
 
 @dataclass(frozen=True)
 class Groups:
-    """The topics before `nr_topics` acts: after the threshold, and any merges by hand."""
+    """The topics before `nr_topics` acts: after the threshold, and the user's edits."""
 
     of_subcluster: Ints
+    """-1 for a subcluster of a deleted topic."""
     is_fixed: Bools
-    """Whether each subcluster's group must stay whole, as the user merged it."""
+    """Whether the user has edited each subcluster's group. A threshold leaves such a one alone."""
 
     @classmethod
     def by_threshold(cls, subclusters: Subclusters, threshold: float | None) -> Self:
@@ -68,20 +71,15 @@ class Groups:
         groups = word_merger(counts)(threshold)[subclusters.cluster]
         return cls(groups, np.zeros(len(groups), dtype=bool))
 
-    def with_fixed(self, topics: Ints, is_merged: Bools) -> Self:
+    def with_fixed(self, topics: Ints, is_edited: Bools) -> Self:
         """With a fixed group for each of the `topics` that the marked subclusters are in."""
-        groups = np.where(is_merged, len(topics) + topics, self.of_subcluster)
-        return type(self)(without_gaps(groups), self.is_fixed | is_merged)
+        fixed = np.where(topics >= 0, self.of_subcluster.max() + 1 + topics, -1)
+        groups = np.where(is_edited, fixed, self.of_subcluster)
+        return type(self)(without_gaps(groups), self.is_fixed | is_edited)
 
     def appended(self, later: Ints) -> Self:
         groups = np.append(self.of_subcluster, self.of_subcluster.max() + 1 + later)
         return type(self)(groups, np.pad(self.is_fixed, (0, len(later))))
-
-    @property
-    def units(self) -> Ints:
-        """The parts that can move: each fixed group, and each other subcluster."""
-        n = len(self.is_fixed)
-        return without_gaps(np.where(self.is_fixed, n + self.of_subcluster, np.arange(n)))
 
 
 def group_to_count(
@@ -89,28 +87,68 @@ def group_to_count(
     crowd_centres: Floats,
     groups: Groups,
     n_topics: int | None,
-    *,
-    prior_weights: Sequence[float] = (1, 0.7, 0.5, 0.3),
-    min_gain_share: float = 0.85,
 ) -> Ints:
     """Each subcluster's topic, among `n_topics`, or among as many as there can be.
 
-    Groups are merged or split by subject. Where there are crowds, fewer topics may instead follow
-    them, with the first of `prior_weights` at which they predict held-out words at least
-    `min_gain_share` as well.
+    Fixed groups stay as they are, unless they leave no room. Then whole groups are merged.
     """
-    n_groups = groups.of_subcluster.max() + 1
-    if n_topics is None or n_topics == n_groups:
-        return groups.of_subcluster
-    if n_topics > n_groups:
-        return _by_subject(subclusters, groups.units, n_topics, within=groups.of_subcluster)
-    by_subject = _by_subject(subclusters, groups.of_subcluster, n_topics)
+    topics, is_free = groups.of_subcluster.copy(), ~groups.is_fixed
+    if n_topics is None or n_topics == topics.max() + 1:
+        return topics
+    n_fixed = len(np.setdiff1d(topics[groups.is_fixed], -1))
+    if n_topics > n_fixed and is_free.any():
+        rows, n_topics = np.flatnonzero(is_free), n_topics - n_fixed
+        units: Ints = np.arange(len(rows))
+    else:
+        rows = np.flatnonzero(topics >= 0)
+        units = topics[rows]
+    chosen, start = select(subclusters, rows), without_gaps(topics[rows])
+    topics[rows] = topics.max() + 1 + _to_count(chosen, crowd_centres, start, units, n_topics)
+    return without_gaps(topics)
+
+
+def split_parts(subclusters: Subclusters, groups: Ints, rows: Ints, n_parts: int | None) -> Ints:
+    """The part of each of a topic's subclusters, `rows`, among `n_parts` or as many as it has.
+
+    Its own parts are the threshold's `groups` in it, or else its clusters, or else two halves.
+    """
+    chosen = select(subclusters, rows)
+    for level in (groups, subclusters.cluster):
+        units = without_gaps(level[rows])
+        weights = group_sums(units, chosen.weights)
+        # A codebook's topic has a few texts each from many clusters, which are no parts of it.
+        wholes = group_sums(level, subclusters.weights)[np.unique(level[rows])]
+        n_own = int(((weights >= MIN_PART_SHARE * weights.sum()) | (weights > wholes / 2)).sum())
+        if n_own >= (n_parts or 2):
+            return _by_subject(chosen, units, n_parts or n_own)
+    return _by_subject(chosen, np.arange(len(rows)), n_parts or 2)
+
+
+def _to_count(
+    subclusters: Subclusters,
+    crowd_centres: Floats,
+    groups: Ints,
+    units: Ints,
+    n_topics: int,
+    prior_weights: Sequence[float] = (1, 0.7, 0.5, 0.3),
+    min_gain_share: float = 0.85,
+) -> Ints:
+    """Merge or split the groups by subject. A unit stays whole.
+
+    Where there are crowds, fewer topics may instead follow them, with the first of
+    `prior_weights` at which they predict held-out words at least `min_gain_share` as well.
+    """
+    if n_topics == groups.max() + 1:
+        return groups
+    if n_topics > groups.max():
+        return _by_subject(subclusters, units, n_topics, within=groups)
+    by_subject = _by_subject(subclusters, groups, n_topics)
     if n_topics >= len(crowd_centres):  # Each topic would be a part of a crowd, not a subject.
         return by_subject
     counts = subclusters.words.counts
     min_gain = min_gain_share * abs(held_out_gain(counts, by_subject).sum())
     for weight in prior_weights:
-        by_context = _by_context(subclusters, crowd_centres, groups.units, n_topics, weight)
+        by_context = _by_context(subclusters, crowd_centres, units, n_topics, weight)
         if held_out_gain(counts, by_context).sum() > min_gain:
             return by_context
     return by_subject

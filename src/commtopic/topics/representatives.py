@@ -22,6 +22,8 @@ Representative = dict[str, Any]
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\s\d!-@\[-`{-~\u2000-\u206f\u3000-\u9fff]+")
 MAX_JACCARD = 0.6
 MAX_OVERLAP = 0.85
+# A saved model can be split down to its subclusters, and each part needs something to quote.
+KEPT_PER_SUBCLUSTER = 3
 
 # What moves a quote up or down, in units of cosine to the centre of its cluster.
 LENGTH_BONUS = 0.4
@@ -47,10 +49,22 @@ class Representatives:
         return type(self)(self.table.with_columns(pl.col("Row") + rows))
 
     def joined(self, later: Self) -> Self:
-        return type(self)(pl.concat([self.table, later.table], how="diagonal"))
+        """The later ones keep clusters of their own."""
+        if later.table.is_empty():
+            return self
+        clusters = pl.col("cluster") + 1 + self.table["cluster"].to_numpy().max(initial=0)
+        return type(self)(
+            pl.concat([self.table, later.table.with_columns(clusters)], how="diagonal")
+        )
+
+    def moved(self, subcluster_of_post: Ints, is_kept: Bools) -> Self:
+        """With each post's present subcluster, and only those whose subcluster `is_kept`."""
+        subclusters = subcluster_of_post[self.table["Row"].to_numpy()]
+        table = self.table.with_columns(subcluster=subclusters)
+        return type(self)(table.filter((subclusters >= 0) & is_kept[subclusters]))
 
     def only_best(self, n: int, topic_of_subcluster: Ints) -> Self:
-        """The `n` best of each topic and each cluster, and the very best of each subcluster.
+        """The `n` best of each topic and each cluster, and the best few of each subcluster.
 
         Of the other exemplars, nothing but the row is kept.
         """
@@ -63,7 +77,7 @@ class Representatives:
             for subclusters in {tuple(sorted(subclusters)) for subclusters in sets}
             for post in islice(self.ranked(np.array(subclusters)), n)
         ]
-        is_first = pl.col("subcluster").is_first_distinct()
+        is_first = pl.int_range(pl.len()).over("subcluster") < KEPT_PER_SUBCLUSTER
         kept = pl.col("Row").is_in(best) | is_first
         posts = pl.when(kept).then(pl.col("Id", "Author", "Text", "clean"))
         return type(self)(self.table.with_columns(posts).filter(kept | pl.col("Exemplar")))

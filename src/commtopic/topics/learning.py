@@ -1,0 +1,184 @@
+"""Learning from the user's corrections: coded posts take their topics, and like posts follow."""
+
+import math
+from typing import Any
+
+import numpy as np
+from pandas.api.types import is_list_like
+from scipy.special import softmax
+
+from commtopic.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    cells,
+    group_sums,
+    look_up,
+    unit_rows,
+    vector_batches,
+)
+from commtopic.cluster.assignment import nearest_centres
+from commtopic.cluster.refinement import FittedTexts
+from commtopic.errors import CommtopicError, require_one_each
+from commtopic.progress import log
+from commtopic.topics.codes import Codes, whole_number
+from commtopic.topics.editing import Editor, counted
+from commtopic.topics.fitted import CommunityFit
+from commtopic.topics.propagation import AnchorGraph, Scores
+
+TEMPERATURE = 0.1
+# The kernel: how fast it falls with the cosine of two texts, and with that of their surroundings.
+SHARPNESS, SURROUNDINGS_SHARPNESS, SURROUNDINGS_WEIGHT = 2.0, 3.0, 0.5
+NOISE = 0.7
+# A small topic needs a little less evidence than a large one, or the large would take its edges.
+SIZE_EXPONENT = 0.2
+MAX_CODES = 10_000
+
+
+def assign_rows(editor: Editor, texts: FittedTexts, topics: Any) -> CommunityFit:
+    """With the user's own topic for each row. A changed row takes the copies of its text along."""
+    fit = editor.fit
+    text_of_post = fit.clustering.text_of_post
+    require_one_each("topics", topics if is_list_like(topics) else [], len(text_of_post), "post")
+    given = np.asarray(topics)
+    if given.dtype.kind not in "iu":
+        given = np.array([-2 if (n := whole_number(value)) is None else n for value in topics])
+    if (wrong := np.flatnonzero(given < -1)).size:
+        raise CommtopicError(
+            f"topics has {list(topics)[wrong[0]]!r} in row {wrong[0]}; use whole numbers from -1 up"
+        )
+    # New numbers may be any, such as 100.
+    new = np.unique(given[given >= len(fit.topics)])
+    given = np.where(np.isin(given, new), len(fit.topics) + np.searchsorted(new, given), given)
+    given = given.astype(np.int64)
+    changed = np.flatnonzero((given != fit.topics.of_post) & (text_of_post >= 0))
+    of_text = fit.topic_of_text
+    moved = np.unique(text_of_post[changed])
+    if len(moved):
+        shape = len(of_text), given.max() + 2
+        votes = cells(np.ones(len(changed)), text_of_post[changed], given[changed] + 1, shape)
+        of_text[moved] = votes[moved].argmax(axis=1) - 1
+    if n_others := int((look_up(of_text, text_of_post) != given).sum()):
+        log.warning(
+            f"{n_others:,} rows do not get the topic that you gave them: copies of a text share "
+            "the topic that most of its changed rows have, and a post with no text has none"
+        )
+    if not len(moved):
+        return fit
+    edited = editor.reassigned(texts, of_text, np.unique(of_text[moved]).tolist())
+    return counted(edited.with_coded(moved), "reassigned text", len(moved))
+
+
+def nearest_topics(fit: CommunityFit, topics: Ints, min_cosine: float) -> Ints:
+    """Each post's topic, with the nearest for one that is in -1 because none fitted."""
+    clustering = fit.clustering
+    texts = np.setdiff1d(np.flatnonzero(clustering.of_text < 0), fit.coded_texts)
+    of_text, centres = fit.topic_of_text, unit_rows(fit.centroids)
+    for batch in (texts[part] for part in vector_batches(len(texts))):
+        nearest, cosines = nearest_centres(clustering.vectors[batch], centres)
+        of_text[batch] = np.where(cosines >= min_cosine, nearest, -1)
+    return np.where(topics < 0, look_up(of_text, clustering.text_of_post), topics)
+
+
+def learn(editor: Editor, texts: FittedTexts, codes: Codes) -> CommunityFit:
+    """Correct the topics' scores by a Gaussian process on their errors at the coded texts.
+
+    A text moves only if the correction changes its best topic. Texts that were coded earlier
+    teach again, and stay where they are, as do those in no topic.
+    """
+    fit, current = editor.fit, editor.fit.topic_of_text
+    if len(codes.texts) > MAX_CODES:
+        raise CommtopicError(
+            f"learning takes at most {MAX_CODES:,} coded texts, not {len(codes.texts):,}; "
+            "to set every post's topic, use update_topics(topics=...)"
+        )
+    graph, n_columns = AnchorGraph.of(fit.clustering, texts.words.counts), codes.topics.shape[1]
+    prior = _prior(graph, current, n_columns)
+    earlier = np.setdiff1d(fit.coded_texts, codes.texts)
+    kept = earlier[:: len(earlier) // MAX_CODES + 1]
+    teachers = np.append(codes.texts, kept)
+    allowed = np.vstack(
+        [codes.topics[codes.classes], np.eye(n_columns, dtype=bool)[current[kept] + 1]]
+    )
+    correction = _correction(graph, prior, teachers, allowed)
+
+    is_named = np.isin(np.arange(-1, n_columns - 1), [*fit.topics.labels, *codes.new_labels])
+    is_named[0] = False
+    sample = graph.sample[:: len(graph.sample) // 5000 + 1]
+    scales = _scales(prior(sample) + correction(sample), is_named)
+    of_text = current.copy()
+    for batch in graph.batches():
+        before = prior(batch)
+        after = before + correction(batch)
+        best = _best(after, is_named, scales)
+        moves = (best != before.argmax(axis=1)) & (current[batch] >= 0)
+        # A likeness that is learnt for one topic is no reason to trade two others' posts.
+        is_taught = allowed[allowed.sum(axis=1) == 1].any(axis=0) | is_named
+        moves &= is_taught[best] | is_taught[current[batch] + 1]
+        of_text[batch[moves]] = best[moves] - 1
+    of_text[earlier] = current[earlier]
+    own = allowed[: len(codes.texts)]
+    scores = prior(codes.texts) + np.eye(n_columns)[current[codes.texts] + 1]
+    of_text[codes.texts] = np.where(own, scores, -1).argmax(axis=1) - 1
+
+    n_followed = int((of_text != current).sum() - (of_text != current)[codes.texts].sum())
+    log.info(f"Learnt from {len(codes.texts):,} coded texts, and {n_followed:,} others followed")
+    fixed = np.flatnonzero(is_taught) - 1
+    of_text = editor.without_remains(of_text, np.append(codes.texts, earlier))
+    edited = editor.reassigned(texts, of_text, fixed.tolist(), codes.new_labels)
+    return counted(edited.with_coded(codes.texts), "coded text", len(codes.texts))
+
+
+def _prior(graph: AnchorGraph, topics: Ints, n_columns: int) -> Scores:
+    """Each text's shares in the topics as they are, after a first column for -1."""
+    centres = unit_rows(group_sums(topics, graph.vectors))
+    padding = (0, 0), (1, n_columns - 1 - len(centres))
+
+    def shares(texts: Ints) -> Floats:
+        return np.pad(softmax(graph.vectors[texts] @ centres.T / TEMPERATURE, axis=1), padding)
+
+    return graph.propagated(shares)
+
+
+def _correction(graph: AnchorGraph, prior: Scores, teachers: Ints, allowed: Bools) -> Scores:
+    """`allowed` is teachers × columns: the topics that each one's code admits."""
+    surroundings = graph.propagated(graph.vectors.__getitem__)
+    own, around = graph.vectors[teachers].T, unit_rows(surroundings(teachers)).T
+
+    def kernel(texts: Ints) -> Floats:
+        near = _likeness(graph.vectors[texts] @ own, SHARPNESS)
+        alike = _likeness(unit_rows(surroundings(texts)) @ around, SURROUNDINGS_SHARPNESS)
+        return near + SURROUNDINGS_WEIGHT * alike
+
+    expected = prior(teachers)
+    targets = allowed * (expected + 1e-9)
+    targets /= targets.sum(axis=1, keepdims=True)
+    # Each post of a common class says less, so that a rare class is heard.
+    _, classes, counts = np.unique(allowed, axis=0, return_inverse=True, return_counts=True)
+    noise = np.sqrt(counts[classes])
+    covariance = kernel(teachers) + np.diag(NOISE * noise / noise.mean())
+    weights = np.linalg.solve(covariance, targets - expected).astype(np.float32)
+    return lambda texts: kernel(texts) @ weights
+
+
+def _likeness(cosines: Floats, sharpness: float) -> Floats:
+    """0 for unrelated texts and 1 for equal ones."""
+    return (np.exp(sharpness * cosines) - 1) / math.expm1(sharpness)
+
+
+def _pooled(scores: Floats, is_named: Bools) -> Floats:
+    """The named topics' scores, then the sum of the others'."""
+    return np.column_stack([scores[:, is_named], scores[:, ~is_named].sum(axis=1)]).clip(0)
+
+
+def _scales(scores: Floats, is_named: Bools) -> Floats:
+    return (_pooled(scores, is_named).mean(axis=0) + 1e-3) ** -SIZE_EXPONENT
+
+
+def _best(scores: Floats, is_named: Bools, scales: Floats) -> Ints:
+    """Each row's column. The unnamed topics compete as one, since "none" is all of them."""
+    unnamed = np.where(is_named, -np.inf, scores).argmax(axis=1)
+    choice = (_pooled(scores, is_named) * scales).argmax(axis=1)
+    return np.where(
+        choice < is_named.sum(), np.append(np.flatnonzero(is_named), 0)[choice], unnamed
+    )
