@@ -73,7 +73,7 @@ def bertopic_f1(posts, names):
 
 
 def true_codes(model, posts, seed):
-    rows = model.get_coding_sample(200, random_state=seed)["Row"]
+    rows = model.get_coding_sample(200, random_state=seed)["Row"].to_list()
     return dict(zip(rows, posts["label"].gather(rows).fill_null("none"), strict=True))
 
 
@@ -125,7 +125,9 @@ def measure_stories(posts, seed):
 def measure_update(posts, seed):
     """On `congress`: two stories held back from five days, and then a random fifth held back."""
     day = posts["created_at"].dt.date()
-    is_fitted = (day < day.min() + timedelta(5)) & ~posts["label"].is_in(NEW_STORIES).fill_null(False)
+    is_fitted = (day < day.min() + timedelta(5)) & ~posts["label"].is_in(NEW_STORIES).fill_null(
+        False
+    )
     model = CommunityTopic(random_state=seed).fit(without_labels(posts.filter(is_fitted)))
     is_overlap = day == day.min() + timedelta(4)
     digest = model.update(without_labels(posts.filter(~is_fitted | is_overlap)))
@@ -157,7 +159,9 @@ def tables(results):
     checks = {
         "Stories whose name finds their topic first": averaged("congress", "found_first"),
         "Least adjusted Rand index of a merged pair, split": min(r["least_rand"] for r in congress),
-        **{f"Least share of {s} in its new topic": min(r[s] for r in congress) for s in NEW_STORIES},
+        **{
+            f"Least share of {s} in its new topic": min(r[s] for r in congress) for s in NEW_STORIES
+        },
         "New topics in all the random fifths": sum(r["false_new"] for r in congress),
     }
     return {

@@ -1,12 +1,15 @@
 """The `commtopic` command. Its modules import nothing heavy until a command runs."""
 
 import sys
+from importlib.metadata import version
 from io import TextIOWrapper
+from typing import Annotated
 
 import typer
 
 from commtopic.cli.commands import cache, compare, demo, fit, transform
 from commtopic.cli.inputs import inspect
+from commtopic.cli.steering import edit, learn, report, sample, search, update
 from commtopic.errors import CommtopicError
 from commtopic.progress import printable
 
@@ -16,8 +19,36 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (demo, fit, transform, compare, inspect, cache):
+for command in (
+    demo,
+    fit,
+    edit,
+    sample,
+    learn,
+    update,
+    report,
+    search,
+    transform,
+    compare,
+    inspect,
+    cache,
+):
     app.command()(command)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        typer.echo(f"commtopic {version('commtopic')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

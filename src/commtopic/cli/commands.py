@@ -19,7 +19,9 @@ if TYPE_CHECKING:
     import polars as pl
 
     from commtopic.cli.output import OutputFolder
+    from commtopic.cli.results import Options
     from commtopic.models.base import TopicModel
+    from commtopic.text.corpus import Corpus
 
 Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder for the results.")]
 Quiet = Annotated[bool, typer.Option("--quiet", help="Show no log and no progress bars.")]
@@ -30,6 +32,17 @@ EmbeddingModel = Annotated[
     str | None, typer.Option(metavar="NAME", help="A sentence-transformers model.")
 ]
 Device = Annotated[str | None, typer.Option(help="cpu, cuda, mps. By default the best.")]
+Codebook = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Your own topics: a table of names, descriptions, examples."),
+]
+By = Annotated[
+    str | None,
+    typer.Option(metavar="COLUMN", help="Compare groups: a column, 'community', or 'none'."),
+]
+Anonymous = Annotated[
+    bool | None, typer.Option(help="Leave handles and links out of the report and the brief.")
+]
 
 _FILE_LABEL = "source file"
 
@@ -44,17 +57,17 @@ def demo(
 ) -> None:
     """Find the topics in built-in synthetic tweets."""
     from commtopic.cli.output import OutputFolder
+    from commtopic.cli.results import Options
     from commtopic.datasets import make_tweets
     from commtopic.execution.memory import bounded_memory
-    from commtopic.io.table import as_table
     from commtopic.models.community import CommunityTopic
+    from commtopic.text.corpus import Corpus
 
     output = OutputFolder.prepare(out, "fit") if out else None
     with reporting(True), bounded_memory():
         log.info(f"Making {posts:,} synthetic tweets")
-        _fit_and_write(
-            CommunityTopic(), as_table(make_tweets(posts)), output, "Topics in synthetic tweets"
-        )
+        options = Options(title="Topics in synthetic tweets")
+        _fit_and_write(CommunityTopic(), Corpus(make_tweets(posts)), output, options)
 
 
 def fit(
@@ -72,6 +85,9 @@ def fit(
     topics: Annotated[
         int | None, typer.Option(min=1, help="Have this many topics. For LDA, 10 by default.")
     ] = None,
+    codebook: Codebook = None,
+    by: By = None,
+    anonymous: Anonymous = None,
     pooling: Annotated[
         str,
         typer.Option(help="community, author, hashtag, conversation, network or unpooled."),
@@ -105,11 +121,12 @@ def fit(
 ) -> None:
     """Find the topics in files of posts."""
     from commtopic.cli.output import OutputFolder
+    from commtopic.cli.results import Options, read_corpus
     from commtopic.cluster.sample import SAMPLE_SIZE
     from commtopic.embedding.cache import resumable
-    from commtopic.io.reading import read_table
     from commtopic.models.community import CommunityTopic
     from commtopic.report.timeline import check_time_zone
+    from commtopic.topics.codebook import as_codebook
 
     check_time_zone(time_zone)
     require_choice("--model", kind, ("bert", "lda"))
@@ -117,16 +134,19 @@ def fit(
     if kind == "lda":
         from commtopic.models.lda import PooledLDA
 
-        if threshold != "0.5" or min_topic_size or sample_size or embedding_model or device:
+        if threshold != "0.5" or any(
+            (codebook, min_topic_size, sample_size, embedding_model, device)
+        ):
             raise CommtopicError(
-                "LDA takes no --threshold, --min-topic-size, --sample-size, --embedding-model or "
-                "--device; leave them out, or use --model bert"
+                "LDA takes no --threshold, --codebook, --min-topic-size, --sample-size, "
+                "--embedding-model or --device; leave them out, or use --model bert"
             )
         model = PooledLDA(nr_topics=topics) if topics else PooledLDA()
     else:
         model = CommunityTopic(
-            similarity_threshold_merging=_parse_threshold(threshold),
+            similarity_threshold_merging=parse_threshold(threshold),
             nr_topics=topics,
+            zeroshot_topic_list=codebook and as_codebook(codebook),
             min_topic_size=min_topic_size,
             embedding_model=embedding_model,
             device=device,
@@ -138,10 +158,13 @@ def fit(
     source = files[0].resolve().name + " and other files" * (len(files) > 1)
     title = title or ", ".join([f"Topics in {source}", *(where or [])])
     with reporting(not quiet), open_executor(ray) as executor, resumable():
-        posts = read_table(
-            files, executor=executor, **reading_options(columns, where, since, until)
+        selection = reading_options(columns, where, since, until)
+        corpus = read_corpus(files, executor=executor, **selection)
+        options = Options(
+            title, time_zone, by, bool(anonymous), executor.is_remote, columns or [], where or []
         )
-        _fit_and_write(model, posts, output, title, time_zone, by_topic=executor.is_remote)
+        options.check(corpus)
+        _fit_and_write(model, corpus, output, options)
 
 
 def transform(
@@ -157,26 +180,23 @@ def transform(
     until: Until = None,
 ) -> None:
     """Give new posts the topics of a saved model."""
-    from commtopic.cli.output import OutputFolder
-    from commtopic.cli.results import show_topics, write_posts
-    from commtopic.execution.memory import bounded_memory
-    from commtopic.io.reading import read_table
-    from commtopic.models.community import CommunityTopic
-    from commtopic.models.lda import PooledLDA
-    from commtopic.persistence.storage import saved_kind
+    import numpy as np
 
-    is_lda = saved_kind(model) == PooledLDA.__name__
-    if is_lda and (embedding_model or device):
-        raise CommtopicError("LDA takes no --embedding-model or --device; leave them out")
-    given = {"embedding_model": embedding_model, "device": device}
-    settings = {name: value for name, value in given.items() if value}
-    fitted = (PooledLDA if is_lda else CommunityTopic).load(model, verbose=False, **settings)
+    from commtopic.cli.output import OutputFolder
+    from commtopic.cli.project import load_any
+    from commtopic.cli.results import read_corpus, show_topics, topic_columns, write_posts
+    from commtopic.execution.memory import bounded_memory
+    from commtopic.pooling.communities import communities_of
+
+    fitted = load_any(model, embedding_model, device)
     output = OutputFolder.prepare(out, "transform", files)
     with reporting(not quiet), bounded_memory():
-        posts = read_table(files, **reading_options(columns, where, since, until))
-        topics, _ = fitted.transform(posts)
+        corpus = read_corpus(files, **reading_options(columns, where, since, until))
+        topics, probabilities = fitted.transform(corpus)
+        added = topic_columns(fitted.fitted_.topics, np.array(topics), probabilities)
+        communities = communities_of(corpus.posts, fitted.communities, fitted.random_state)
         with output.writing() as folder:
-            write_posts(posts, topics, folder)
+            write_posts(corpus, added, communities, folder)
         log.info(f"Wrote the results to {out}")
     show_topics(fitted, topics)
 
@@ -275,22 +295,19 @@ def cache(
 
 def _fit_and_write(
     model: "TopicModel[Any]",
-    posts: "pl.DataFrame",
+    corpus: "Corpus",
     output: "OutputFolder | None",
-    title: str,
-    time_zone: str = "UTC",
-    by_topic: bool = False,
+    options: "Options",
 ) -> None:
     from commtopic.cli.output import MODEL_FOLDER
-    from commtopic.cli.results import show_topics, write_fit, write_report
+    from commtopic.cli.results import show_topics, write_results
     from commtopic.execution.memory import trim_heap
 
-    model.fit(posts)
+    model.fit(corpus)
     if output:
         trim_heap()
         with stage("Writing"), output.writing() as folder:
-            write_fit(model, posts, folder, by_topic)
-            write_report(model, folder, title, time_zone)
+            write_results(model, options, folder)
             model.save(folder / MODEL_FOLDER)
         log.info(f"Wrote the results to {output.folder}; start with report.html")
     show_topics(model, model.topics_)
@@ -300,7 +317,7 @@ def _parse_languages(languages: Language) -> str | list[str] | None:
     return languages[0] if languages and len(languages) == 1 else languages or None
 
 
-def _parse_threshold(text: str) -> float | None:
+def parse_threshold(text: str) -> float | None:
     try:
         return None if text.lower() in ("none", "off") else float(text)
     except ValueError:

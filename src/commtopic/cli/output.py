@@ -27,10 +27,14 @@ from commtopic.persistence.transaction import cannot_write, locked, not_replacea
 
 MODEL_FOLDER = "model"
 BY_TOPIC = "posts-by-topic"
+OPTIONS = "options.json"
 _POSTS = ("posts.csv", "posts.parquet")
 # What each command may write. It always writes the first.
 _RESULTS = {
-    "fit": ("topics.csv", "representatives.csv", "report.html", "brief.md", *_POSTS, BY_TOPIC),
+    "fit": (
+        *("topics.csv", "representatives.csv", "report.html", "brief.md", *_POSTS),
+        *("changes.csv", "groups.csv", "groups.svg", BY_TOPIC, OPTIONS),
+    ),
     "compare": (
         "comparison.csv",
         "agreement.csv",
@@ -49,11 +53,15 @@ class OutputFolder:
     folder: Path
     command: str
     inputs: Sequence[Path] = ()
+    is_change: bool = False
+    """Whether the results are made from the folder's own model, which may thus be replaced."""
 
     @classmethod
-    def prepare(cls, folder: Path, command: str, inputs: Sequence[Path] = ()) -> Self:
+    def prepare(
+        cls, folder: Path, command: str, inputs: Sequence[Path] = (), is_change: bool = False
+    ) -> Self:
         """Refuse, before the slow work, a folder that the command could not write to."""
-        output = cls(folder, command, inputs)
+        output = cls(folder, command, inputs, is_change)
         nearest = next(path for path in (folder, *folder.parents) if path.exists())
         if not nearest.is_dir():
             raise CommtopicError(f"{nearest} is a file; give --out a folder")
@@ -96,7 +104,9 @@ class OutputFolder:
 
     def _write_manifest(self, staging: Path) -> None:
         """List the staged results, and those of other commands that stay in the folder."""
-        written = [staging / name for name in (*self._names, MODEL_FOLDER)]
+        # A changed model is the user's work. It is left unlisted, so that no `fit` replaces it.
+        names = self._names if self.is_change else (*self._names, MODEL_FOLDER)
+        written = [staging / name for name in names]
         others = [
             entry
             for entry in self._manifest()
@@ -141,13 +151,13 @@ class OutputFolder:
         if model.is_symlink():
             raise not_replaceable(model)
         storage.check_destination(model)
-        if storage.read_index(model) is None or _entry(model) in listed:
+        if self.is_change or storage.read_index(model) is None or _entry(model) in listed:
             return
         names = set(map(_name, listed))
         is_from_0_2 = "topics.csv" in names and MODEL_FOLDER not in names
         if not (is_from_0_2 and is_model_of_table(model, self.folder / "topics.csv")):
             raise CommtopicError(
-                f"{model} is not the model that fit last saved there, and may hold your labels "
+                f"{model} is not the model that fit last saved there, and may hold your edits "
                 "or updates; move it, or give --out another folder"
             )
 

@@ -1,49 +1,103 @@
-"""What the commands print, and the files that they write."""
+"""The files of a result folder, and what the commands print about topics."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
+import pandas as pd
 import polars as pl
 from rich.console import Console
 from rich.table import Column, Table
 
-from commtopic.arrays import group_sizes
-from commtopic.cli.output import BY_TOPIC
-from commtopic.models.base import TopicModel
+from commtopic.arrays import Floats, Ints, group_sizes
+from commtopic.cli.output import BY_TOPIC, OPTIONS
+from commtopic.io.reading import Paths, read_inputs
+from commtopic.models.base import DEFAULT_TITLE, TopicModel
 from commtopic.persistence.documents import write_document
+from commtopic.pooling.communities import community_of
 from commtopic.progress import log, printable
 from commtopic.report.formats import write_csv
 from commtopic.report.pages import brief_of, topic_page
+from commtopic.report.quotes import shortened
+from commtopic.report.timeline import check_time_zone
+from commtopic.report.view import View
+from commtopic.text.corpus import Corpus
+from commtopic.topics.fitted import CommunityFit
+from commtopic.topics.table import Topics
 
 MAX_TOPICS_SHOWN = 20
+ADDED_COLUMNS = ("topic", "topic_label", "topic_probability", "community")
 
 
-def write_fit(model: TopicModel[Any], posts: pl.DataFrame, folder: Path, by_topic: bool) -> None:
+@dataclass(frozen=True)
+class Options:
+    """How a result's posts are read and its files are written. Later commands keep to them."""
+
+    title: str = DEFAULT_TITLE
+    time_zone: str = "UTC"
+    by: str | None = None
+    anonymous: bool = False
+    by_topic: bool = False
+    columns: list[str] = field(default_factory=list)
+    where: list[str] = field(default_factory=list)
+
+    def check(self, corpus: Corpus) -> None:
+        """Refuse, before the slow work, what the report would."""
+        check_time_zone(self.time_zone)
+
+
+def read_corpus(files: Paths, **options: Any) -> Corpus:
+    """The files' posts. A column of theirs that has the name of one of ours is renamed."""
+    posts, inputs = read_inputs(files, **options)
+    return Corpus(_without_our_names(posts), inputs=inputs)
+
+
+def write_results(model: TopicModel[Any], options: Options, folder: Path) -> None:
+    """Every file but the model. It must have its posts."""
+    fit, view = model.fitted_, model.get_view()
     topics = model.get_topic_info().drop(columns="Representative_Docs")
+    themes = np.array(view.outline.theme_titles, dtype=object)[view.outline.themes]
+    topics["Theme"] = topics["Topic"].map(dict(enumerate(themes)))
     write_csv(pl.from_pandas(topics), folder / "topics.csv")
     write_csv(pl.from_pandas(model.get_representative_tweets()), folder / "representatives.csv")
-    write_posts(posts, model.topics_, folder, by_topic)
+    columns = topic_columns(fit.topics, fit.topics.of_post, model.probabilities_)
+    write_posts(fit.corpus, columns, view.get_communities(), folder, options.by_topic)
+    if isinstance(fit, CommunityFit) and fit.latest_batch:
+        digest = fit.digest(fit.previous_batch, fit.latest_batch)
+        write_csv(pl.from_pandas(digest), folder / "changes.csv")
+    write_report(view, options, folder)
+    (folder / OPTIONS).write_bytes(msgspec.json.format(msgspec.json.encode(options)))
 
 
-def write_report(model: TopicModel[Any], folder: Path, title: str, time_zone: str) -> None:
-    contents = model.get_view().contents(title, time_zone)
+def write_report(view: View, options: Options, folder: Path) -> None:
+    contents = view.contents(options.title, options.time_zone)
     write_document(folder / "report.html", "topic report", topic_page(contents))
     write_document(folder / "brief.md", "brief", brief_of(contents))
 
 
+def topic_columns(topics: Topics, of_post: Ints, probabilities: Floats) -> list[pl.Series]:
+    labels = pl.Series([topics.label(topic) for topic in range(-1, len(topics))])
+    return [
+        pl.Series("topic", of_post, pl.Int64),
+        labels.gather(of_post + 1).alias("topic_label"),
+        pl.Series("topic_probability", probabilities, pl.Float64).round(3),
+    ]
+
+
 def write_posts(
-    posts: pl.DataFrame, topics: Sequence[int], folder: Path, by_topic: bool = False
+    corpus: Corpus,
+    columns: list[pl.Series],
+    communities: pl.DataFrame,
+    folder: Path,
+    by_topic: bool = False,
 ) -> None:
-    """Write the posts with a `topic` column; if `by_topic`, also in a folder for each topic."""
-    if "topic" in posts.columns:
-        name = "input_topic"
-        while name in posts.columns:
-            name = f"input_{name}"
-        log.warning(f"The input's own column topic is written as {name}")
-        posts = posts.rename({"topic": name})
-    posts = posts.with_columns(topic=pl.Series(topics, dtype=pl.Int64))
+    """Write the posts with our columns; if `by_topic`, also in a folder for each topic."""
+    linked = communities.filter(pl.len().over("community") > 1)
+    community = pl.Series("community", community_of(corpus.posts["author"], linked), pl.Int64)
+    posts = _without_our_names(corpus.table).with_columns(*columns, community)
     write_csv(posts, folder / "posts.csv")
     posts.lazy().sink_parquet(folder / "posts.parquet")
     if by_topic:
@@ -52,31 +106,76 @@ def write_posts(
         write_partitioned(posts, "topic", folder / BY_TOPIC)
 
 
+def _without_our_names(posts: pl.DataFrame) -> pl.DataFrame:
+    for taken in [name for name in ADDED_COLUMNS if name in posts]:
+        name = f"input_{taken}"
+        while name in posts:
+            name = f"input_{name}"
+        log.warning(f"The input's own column {taken} is written as {name}")
+        posts = posts.rename({taken: name})
+    return posts
+
+
 def show_topics(model: TopicModel[Any], of_post: Sequence[int]) -> None:
     """Print the topics with most of these posts, each with its words and a representative."""
-    info = model.get_topic_info()
-    info["Count"] = group_sizes(np.array(of_post), len(info))[info["Topic"]]
-    topics = info.query("Topic >= 0 and Count > 0").sort_values(
-        "Count", ascending=False, kind="stable"
-    )
+    topics: Topics = model.fitted_.topics
+    sizes = group_sizes(np.array(of_post), len(topics))
+    used = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)].tolist()
     table = Table(
         Column("Topic", justify="right"),
         Column("Posts", justify="right"),
+        Column("Label", style="bold", ratio=2, overflow="fold"),
         Column("Words", style="cyan", ratio=2, overflow="fold"),
-        Column("Representative", ratio=3, overflow="fold"),
+        Column("Representative", ratio=4, overflow="fold"),
         box=None,
         expand=True,
     )
-    for topic in topics.head(MAX_TOPICS_SHOWN).to_dict("records"):
-        words = ", ".join(topic["Representation"][:5])
-        quote = "".join(topic["Representative_Docs"][:1])
-        quote = quote if len(quote) <= 160 else f"{quote[:159]}…"
-        table.add_row(
-            str(topic["Topic"]), f"{topic['Count']:,}", printable(words), printable(quote)
-        )
+    for topic in used[:MAX_TOPICS_SHOWN]:
+        words = ", ".join(word for word, _ in topics.words[topic][:5])
+        quote = shortened("".join(topics.representative_texts(topic)[:1]), 160)
+        cells = topic, f"{sizes[topic]:,}", topics.label(topic), words, quote
+        table.add_row(*map(printable, cells))
+    shown = f" ({MAX_TOPICS_SHOWN} shown)" if len(used) > MAX_TOPICS_SHOWN else ""
+    left_out = 1 - sizes.sum() / len(of_post)
+    _print(table, f"\n{len(used):,} topics{shown}; {left_out:.1%} of the posts are in none.")
 
+
+def show_digest(digest: pd.DataFrame) -> None:
+    changes = digest.query("Trend != 'steady'")
+    if len(changes):
+        shown = changes[["Trend", "Topic", "Label", "Count"]].assign(
+            Share=changes["Share"].map("{:.1%}".format),
+            Before=changes["Previous_share"].map("{:.1%}".format),
+        )
+        show_table(shown)
+    counts = (f"{(digest['Trend'] == t).sum()} {t}" for t in ("new", "rising", "fading", "steady"))
+    _print(f"Topics: {', '.join(counts)}.")
+
+
+def show_accuracy(accuracy: pd.DataFrame) -> None:
+    def with_interval(row: pd.Series, name: str) -> str:
+        share, low, high = row[[name, f"{name}_low", f"{name}_high"]]
+        return "" if pd.isna(share) else f"{share:.0%} ({low:.0%} to {high:.0%})"
+
+    shown = accuracy[["Label", "Coded"]].assign(
+        **{
+            name: accuracy.apply(with_interval, axis=1, name=name)
+            for name in ("Precision", "Recall")
+        }
+    )
+    show_table(shown[1:])
+    overall = shown.iloc[0]
+    _print(f"\nAccuracy {overall['Recall']}, from {overall['Coded']} posts; intervals are 95%.")
+
+
+def show_table(rows: pd.DataFrame) -> None:
+    table = Table(*(Column(name, overflow="fold") for name in rows), box=None, pad_edge=False)
+    for row in rows.itertuples(index=False):
+        table.add_row(*map(printable, row))
+    _print(table)
+
+
+def _print(*parts: Table | str) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
-    console.print(table)
-    shown = f" ({MAX_TOPICS_SHOWN} shown)" if len(topics) > MAX_TOPICS_SHOWN else ""
-    left_out = 1 - topics["Count"].sum() / len(of_post)
-    console.print(f"\n{len(topics):,} topics{shown}; {left_out:.1%} of the posts are in none.")
+    for part in parts:
+        console.print(part)

@@ -158,16 +158,10 @@ def checked_row(value: object, n_posts: int) -> int:
     return row
 
 
-def _codes_by_row(given: Any, fit: CommunityFit) -> list[tuple[int, str]]:
-    """A row with an empty code has not been coded."""
-    if isinstance(given, Mapping | pd.Series):
-        given = pd.DataFrame(list(given.items()), columns=["row", "code"], dtype=object)
-    sheet = as_sheet(given, ("row", "code"))
-    sheet = sheet.assign(code=sheet["code"].map(str).str.strip()).query("code != ''")
+def require_same_run(sheet: pd.DataFrame, rows: Ints, fit: CommunityFit) -> None:
+    """Refuse a table whose column `run` or `text`, if it has them, is not of this model."""
     if "run" in sheet and set(sheet["run"]) - {"", fit.run}:
         raise CommtopicError("this sample was drawn from another run; use that one, or draw anew")
-    n_posts = len(fit.clustering.text_of_post)
-    rows = np.array([checked_row(row, n_posts) for row in sheet["row"]], dtype=np.int64)
     if "text" in sheet and len(sheet):
         # A spreadsheet alters a few texts, so only a mismatch in most of them is proof.
         found = fit.clustering.known.find(keys_of(sheet["text"].map(str)))
@@ -176,6 +170,17 @@ def _codes_by_row(given: Any, fit: CommunityFit) -> list[tuple[int, str]]:
                 "the texts are not those that this model has in these rows, so the sample is "
                 "from another run, or a column was sorted alone; use the sample as it was drawn"
             )
+
+
+def _codes_by_row(given: Any, fit: CommunityFit) -> list[tuple[int, str]]:
+    """A row with an empty code has not been coded."""
+    if isinstance(given, Mapping | pd.Series):
+        given = pd.DataFrame(list(given.items()), columns=["row", "code"], dtype=object)
+    sheet = as_sheet(given, ("row", "code"))
+    sheet = sheet.assign(code=sheet["code"].map(str).str.strip()).query("code != ''")
+    n_posts = len(fit.clustering.text_of_post)
+    rows = np.array([checked_row(row, n_posts) for row in sheet["row"]], dtype=np.int64)
+    require_same_run(sheet, rows, fit)
     has_numbers = any(whole_number(code) is not None for code in sheet["code"])
     if has_numbers and "topic" in sheet:
         drawn_in = [whole_number(topic) for topic in sheet["topic"]]

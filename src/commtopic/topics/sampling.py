@@ -22,6 +22,10 @@ Z_95 = 1.96
 ALL = "all"
 
 
+class AllLearntError(CommtopicError):
+    """No coded post is left to score."""
+
+
 def stratified(fit: CommunityFit) -> CommunityFit:
     """With a stratum for each text that has none yet.
 
@@ -62,7 +66,7 @@ def accuracy_table(fit: CommunityFit, codes: Codes) -> pd.DataFrame:
     """Precision and recall among all posts, for each label and first for all of them together."""
     is_scored = _is_uncoded(fit)[codes.texts]
     if not is_scored.any():
-        raise CommtopicError(
+        raise AllLearntError(
             "the model has learnt from all these posts, so they cannot test it; code a new sample"
         )
     if not is_scored.all():

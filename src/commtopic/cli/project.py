@@ -1,0 +1,119 @@
+"""A result folder as the user's project: opened, changed, and rewritten whole or not at all."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import polars as pl
+
+from commtopic.cli.output import MODEL_FOLDER, OPTIONS, OutputFolder
+from commtopic.cli.results import ADDED_COLUMNS, Options, write_results
+from commtopic.errors import CommtopicError
+from commtopic.execution.memory import bounded_memory
+from commtopic.io.columns import stack
+from commtopic.models.base import TopicModel
+from commtopic.models.community import CommunityTopic
+from commtopic.models.lda import PooledLDA
+from commtopic.paths import RESULT_MARK
+from commtopic.persistence.storage import saved_kind
+from commtopic.persistence.transaction import locked
+from commtopic.progress import log, stage
+from commtopic.text.corpus import Corpus
+
+
+@dataclass
+class Project:
+    model: TopicModel[Any]
+    """With its posts, as if it had just been fitted."""
+    options: Options
+
+    @property
+    def community_model(self) -> CommunityTopic:
+        if not isinstance(self.model, CommunityTopic):
+            raise CommtopicError(
+                "this result is of LDA, whose topics can only be renamed; fit with --model bert"
+            )
+        return self.model
+
+
+def load_any(folder: Path, embedding_model: str | None, device: str | None) -> TopicModel[Any]:
+    """The saved model, of either kind."""
+    is_lda = saved_kind(folder) == PooledLDA.__name__
+    if is_lda and (embedding_model or device):
+        raise CommtopicError("LDA takes no --embedding-model or --device; leave them out")
+    given = {"embedding_model": embedding_model, "device": device}
+    settings = {name: value for name, value in given.items() if value}
+    return (PooledLDA if is_lda else CommunityTopic).load(
+        folder, verbose=False, calculate_probabilities=False, **settings
+    )
+
+
+@contextmanager
+def reading(
+    folder: Path, embedding_model: str | None = None, device: str | None = None
+) -> Iterator[Project]:
+    """The project, to look at."""
+    with bounded_memory():
+        with locked(_checked(folder)):
+            project = _open(folder, embedding_model, device)
+        yield project
+
+
+@contextmanager
+def changing(
+    folder: Path,
+    embedding_model: str | None = None,
+    device: str | None = None,
+    inputs: Sequence[Path] = (),
+) -> Iterator[Project]:
+    """The project, to change. Its files are rewritten if the block ends without an error."""
+    output = OutputFolder.prepare(_checked(folder), "fit", inputs, is_change=True)
+    with bounded_memory(), output.writing() as staging:
+        project = _open(folder, embedding_model, device)
+        opened = project.model.fitted_
+        yield project
+        with stage("Writing"):
+            write_results(project.model, project.options, staging)
+            if project.model.fitted_ is not opened:
+                project.model.save(staging / MODEL_FOLDER)
+    log.info(f"Rewrote the results in {folder}")
+
+
+def _checked(folder: Path) -> Path:
+    needed = (RESULT_MARK, "posts.parquet", MODEL_FOLDER)
+    if missing := [name for name in needed if not (folder / name).exists()]:
+        raise CommtopicError(
+            f"{folder} is not a result folder, as it has no {missing[-1]}; "
+            "give the folder that fit wrote with --out"
+        )
+    return folder
+
+
+def _open(folder: Path, embedding_model: str | None, device: str | None) -> Project:
+    model = load_any(folder / MODEL_FOLDER, embedding_model, device)
+    # Up to 0.2.0 the options were not kept, and the topic was the only column added.
+    options, added = Options(), ["topic"]
+    try:
+        if (folder / OPTIONS).exists():
+            options = msgspec.json.decode((folder / OPTIONS).read_bytes(), type=Options)
+            added = list(ADDED_COLUMNS)
+        corpus = Corpus(
+            stack(pl.scan_parquet(folder / "posts.parquet").drop(added).collect_batches())
+        )
+    except (msgspec.DecodeError, pl.exceptions.PolarsError) as error:
+        raise CommtopicError(
+            f"the results in {folder} are damaged ({error}); restore them"
+        ) from None
+    known, text_of_post = model.fitted_.known_texts()
+    try:
+        known.require_same_posts(corpus.cleaned["key"], text_of_post)
+    except CommtopicError:
+        raise CommtopicError(
+            f"the model in {folder} is not of the posts in its posts.parquet; restore the one "
+            "that was saved with them, and add posts with commtopic update"
+        ) from None
+    model.fitted_ = replace(model.fitted_, corpus=corpus)
+    return Project(model, options)
