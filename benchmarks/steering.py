@@ -9,6 +9,7 @@ unless --redo is given.
 import argparse
 from copy import copy
 from datetime import timedelta
+from itertools import pairwise
 from pathlib import Path
 from statistics import mean
 
@@ -50,7 +51,7 @@ def macro_f1(posts, predicted, left_out=()):
 
 
 def bertopic_f1(posts, names):
-    """At its best threshold. What it makes of the other posts cannot score, so that is kept short."""
+    """At its best threshold. The other posts cannot score, so they are put in one cluster."""
     from bertopic import BERTopic
     from bertopic.dimensionality import BaseDimensionalityReduction
     from sklearn.cluster import KMeans
@@ -113,7 +114,7 @@ def measure_stories(posts, seed):
     first = [story_of.get(model.find_topics(story)[0][0]) == story for story in topic_of]
     stories = sorted(story for story, topic in topic_of.items() if story_of[topic] == story)
     scores = []
-    for pair in zip(stories, stories[1:], strict=False):
+    for pair in pairwise(stories):
         two = [topic_of[story] for story in pair]
         rows = np.flatnonzero(np.isin(model.topics_, two))
         edited = copy(model).merge_topics(two)

@@ -31,7 +31,8 @@ class Edits:
         drop: list[str],
         assign: Path | None,
     ) -> Self:
-        names, splits = {}, {}
+        names: dict[int, str] = {}
+        splits: dict[int, int | None] = {}
         for option in rename:
             topic, _, name = option.partition("=")
             if not name.strip():

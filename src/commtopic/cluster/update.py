@@ -4,18 +4,20 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import bdtrc
 
 from commtopic.arrays import (
     Bools,
     Floats,
     Ints,
+    group_sizes,
     group_sums,
     grouping,
     look_up,
     numbered,
     row_dots,
     unit_rows,
-    without_gaps,
+    vector_batches,
 )
 from commtopic.cluster.assignment import nearest_centres
 from commtopic.cluster.clustering import Clustering, Members
@@ -29,9 +31,9 @@ from commtopic.text.words import WordCounts
 # The fringe of an old subject also fits poorly and also clusters, but its centre stays this close.
 SAME_SUBJECT = 0.5
 MIN_COSINE_TO_JOIN = 0.3
-# Unrelated leftovers cluster too. A subject has a word that many of its texts use, and few before.
-MIN_WORD_SHARE = 0.3
-MIN_WORD_LIFT = 5
+N_ROUNDS = 3
+# A new subject is at least this many times as common as before, and beyond chance.
+MIN_LIFT, MAX_CHANCE = 4, 0.01
 MIN_TEXTS = 10
 
 
@@ -55,7 +57,7 @@ def extend(
     np.maximum.at(seen, texts.of_post[text_of_post >= 0], text_of_post[text_of_post >= 0])
     unseen = seen < 0
     min_size = min_size or max(default_min_size(len(texts)), MIN_TEXTS)
-    new = _new_subjects(old, vectors, words, np.flatnonzero(unseen), min_size, device, seed)
+    new = _new_subjects(old, vectors, np.flatnonzero(unseen), min_size, device, seed)
 
     assigned = old.assign(corpus, texts.rows, centred)
     of_text = np.where(new.of_text >= 0, n_old + new.of_text, assigned)
@@ -95,7 +97,6 @@ def extend(
 def _new_subjects(
     old: Clustering,
     vectors: Floats,
-    words: WordCounts,
     unseen: Ints,
     min_size: int,
     device: str | None,
@@ -118,22 +119,36 @@ def _new_subjects(
     novel = np.flatnonzero(nearest_centres(centres, subjects)[1] < SAME_SUBJECT)
     if not len(novel):
         return new
-    nearest, new_fit = nearest_centres(vectors[unseen], centres[novel])
-    joins = new_fit > np.maximum(old_fit, MIN_COSINE_TO_JOIN)
-    members = grouping(np.where(joins, nearest, -1), len(novel))
-    sizes, counts = members.sum(axis=1), members @ words.counts[unseen].sign()
-    joins &= ((sizes >= min_size) & _has_new_word(old, replace(words, counts=counts), sizes))[
-        nearest
-    ]
-    new.of_text[unseen] = without_gaps(np.where(joins, nearest, -1))
-    new.exemplar[poor] = cores.exemplar & np.isin(cores.of_text, novel)
+    # The poor fits are a subject's core. Its centre moves as the rest of its texts join.
+    members, centres = np.full(len(unseen), -1), centres[novel]
+    for _ in range(N_ROUNDS):
+        nearest, new_fit = nearest_centres(vectors[unseen], centres)
+        members = np.where(new_fit > np.maximum(old_fit, MIN_COSINE_TO_JOIN), nearest, -1)
+        centres = unit_rows(grouping(members, len(novel)) @ vectors[unseen])
+    is_new = group_sizes(members, len(novel)) >= min_size
+    if is_new.any():
+        is_new[is_new] = _were_rare(old, vectors[unseen], look_up(numbered(is_new), members))
+    new.of_text[unseen] = look_up(numbered(is_new), members)
+    new.exemplar[poor] = cores.exemplar & np.isin(cores.of_text, novel[is_new])
     new.exemplar[new.of_text < 0] = False
     return new
 
 
-def _has_new_word(old: Clustering, words: WordCounts, sizes: Floats) -> Bools:
-    """For each cluster, from its size and the number of its texts that have each word."""
-    before = old.subclusters.words.summed(np.zeros(len(old.subclusters), dtype=np.int64), 1)
-    counts = before.stacked(words).counts.toarray()
-    old_shares, shares = counts[0] / len(old.of_text), counts[1:] / np.maximum(sizes, 1)[:, None]
-    return (shares >= np.maximum(MIN_WORD_SHARE, MIN_WORD_LIFT * old_shares)).any(axis=1)
+def _were_rare(old: Clustering, vectors: Floats, clusters: Ints) -> Bools:
+    """Whether texts near each cluster are far more common among `vectors` than they were before.
+
+    Any batch has a few like texts that the fit left scattered, and they are no news.
+    """
+    sums, members = group_sums(clusters, vectors), np.flatnonzero(clusters >= 0)
+    centres, own = unit_rows(sums), clusters[members]
+    # A text is compared with the others of its cluster, as an earlier one would be.
+    cosines = row_dots(vectors[members], unit_rows(sums[own] - vectors[members]))
+    radii = np.array([np.quantile(cosines[own == number], 0.25) for number in range(len(sums))])
+    now = group_sizes(own[cosines >= radii[own]], len(sums))
+    earlier = np.arange(0, len(old.of_text), len(old.of_text) // SAMPLE_SIZE + 1)
+    before = sum(
+        (old.vectors[earlier[b]] @ centres.T >= radii).sum(axis=0)
+        for b in vector_batches(len(earlier))
+    )
+    chance = bdtrc(now - 1, now + before, len(vectors) / (len(vectors) + len(earlier)))
+    return (now / len(vectors) >= MIN_LIFT * before / len(earlier)) & (chance < MAX_CHANCE)

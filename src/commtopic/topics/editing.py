@@ -35,6 +35,7 @@ from commtopic.vectors import k_means
 # The user's names live on in those of a merged topic and of a split's parts.
 MERGED_NAMES, PART_OF_NAME = " + ", ": "
 MAX_QUOTED_PER_SUBCLUSTER = 50
+MIN_SHARE_TO_KEEP_LABEL = 0.7
 
 
 @dataclass(frozen=True)
@@ -187,6 +188,7 @@ class Editor:
         touched = np.setdiff1d(np.append(earlier[is_moved], of_text[is_moved]), -1)
         refined = replace(fit, clustering=clustering, groups=groups)
         edited = self._edited(refined, of_subcluster, successors, fixed, labels, touched)
+        edited = replace(edited, topics=_without_stale_labels(edited.topics, earlier, of_text))
         return _requoted(edited, texts, touched.tolist(), fit.topics, is_moved)
 
     def _edited(
@@ -240,6 +242,18 @@ def _same_topics(old: Ints, new: Ints) -> Ints:
     shared = links(old, new, (old.max() + 1, new.max() + 1))
     firsts = shared.argmax(axis=1)
     return np.where((shared.sum(axis=1) == 1) & (shared.sum(axis=0)[firsts] == 1), firsts, -1)
+
+
+def _without_stale_labels(topics: Topics, earlier: Ints, later: Ints) -> Topics:
+    """A topic is labelled anew once a good part of its texts have come or gone."""
+    n = max(earlier.max(), later.max()) + 1
+    larger = np.maximum(group_sizes(earlier, n), group_sizes(later, n))
+    is_alike = group_sizes(later[earlier == later], n) >= MIN_SHARE_TO_KEEP_LABEL * larger
+    return replace(
+        topics,
+        generated={t: label for t, label in topics.generated.items() if is_alike[t]},
+        summaries={t: summary for t, summary in topics.summaries.items() if is_alike[t]},
+    )
 
 
 def _requoted(

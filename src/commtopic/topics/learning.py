@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from pandas.api.types import is_list_like
-from scipy.special import softmax
 
 from commtopic.arrays import (
     Bools,
@@ -31,8 +30,11 @@ TEMPERATURE = 0.1
 SHARPNESS, SURROUNDINGS_SHARPNESS, SURROUNDINGS_WEIGHT = 2.0, 3.0, 0.5
 NOISE = 0.7
 # A small topic needs a little less evidence than a large one, or the large would take its edges.
-SIZE_EXPONENT = 0.2
-MAX_CODES = 10_000
+SIZE_EXPONENT = 0.3
+# A text may follow a correction only if it is this like the corrected one, by the kernel.
+MIN_LIKENESS = 0.1
+MAX_CODES = 5000
+MAX_EARLIER_CODES = 2000
 
 
 def assign_rows(editor: Editor, texts: FittedTexts, topics: Any) -> CommunityFit:
@@ -81,84 +83,95 @@ def nearest_topics(fit: CommunityFit, topics: Ints, min_cosine: float) -> Ints:
 
 
 def learn(editor: Editor, texts: FittedTexts, codes: Codes) -> CommunityFit:
-    """Correct the topics' scores by a Gaussian process on their errors at the coded texts.
-
-    A text moves only if the correction changes its best topic. Texts that were coded earlier
-    teach again, and stay where they are, as do those in no topic.
-    """
+    """With each coded text in its topic, and the texts like it. Earlier codes teach again."""
     fit, current = editor.fit, editor.fit.topic_of_text
     if len(codes.texts) > MAX_CODES:
         raise CommtopicError(
             f"learning takes at most {MAX_CODES:,} coded texts, not {len(codes.texts):,}; "
             "to set every post's topic, use update_topics(topics=...)"
         )
-    graph, n_columns = AnchorGraph.of(fit.clustering, texts.words.counts), codes.topics.shape[1]
-    prior = _prior(graph, current, n_columns)
-    earlier = np.setdiff1d(fit.coded_texts, codes.texts)
-    kept = earlier[:: len(earlier) // MAX_CODES + 1]
-    teachers = np.append(codes.texts, kept)
-    allowed = np.vstack(
-        [codes.topics[codes.classes], np.eye(n_columns, dtype=bool)[current[kept] + 1]]
-    )
-    correction = _correction(graph, prior, teachers, allowed)
-
+    # Scores have a column for -1, and then one for each topic.
+    columns, n_columns = current + 1, codes.topics.shape[1]
     is_named = np.isin(np.arange(-1, n_columns - 1), [*fit.topics.labels, *codes.new_labels])
     is_named[0] = False
-    sample = graph.sample[:: len(graph.sample) // 5000 + 1]
-    scales = _scales(prior(sample) + correction(sample), is_named)
-    of_text = current.copy()
-    for batch in graph.batches():
-        before = prior(batch)
-        after = before + correction(batch)
-        best = _best(after, is_named, scales)
-        moves = (best != before.argmax(axis=1)) & (current[batch] >= 0)
-        # A likeness that is learnt for one topic is no reason to trade two others' posts.
-        is_taught = allowed[allowed.sum(axis=1) == 1].any(axis=0) | is_named
-        moves &= is_taught[best] | is_taught[current[batch] + 1]
-        of_text[batch[moves]] = best[moves] - 1
-    of_text[earlier] = current[earlier]
-    own = allowed[: len(codes.texts)]
-    scores = prior(codes.texts) + np.eye(n_columns)[current[codes.texts] + 1]
-    of_text[codes.texts] = np.where(own, scores, -1).argmax(axis=1) - 1
+    earlier = np.setdiff1d(fit.coded_texts, codes.texts)
+    reused = earlier[:: len(earlier) // MAX_EARLIER_CODES + 1]
+    own = codes.topics[codes.classes]
+    admitted = np.vstack([own, np.eye(n_columns, dtype=bool)[columns[reused]]])
+    graph = AnchorGraph.of(fit.clustering, texts.words.counts)
+    prior = _prior(graph, current, is_named)
 
-    n_followed = int((of_text != current).sum() - (of_text != current)[codes.texts].sum())
+    chosen = _follow(graph, prior, columns, np.append(codes.texts, reused), admitted, is_named)
+    is_deleted = (current < 0) & (fit.clustering.of_text >= 0)
+    chosen[earlier], chosen[is_deleted] = columns[earlier], 0
+    preferences = prior(codes.texts) + np.eye(n_columns)[columns[codes.texts]]
+    chosen[codes.texts] = np.where(own, preferences, -1).argmax(axis=1)
+    n_followed = np.delete(chosen != columns, codes.texts).sum()
     log.info(f"Learnt from {len(codes.texts):,} coded texts, and {n_followed:,} others followed")
-    fixed = np.flatnonzero(is_taught) - 1
-    of_text = editor.without_remains(of_text, np.append(codes.texts, earlier))
+
+    of_text = editor.without_remains(chosen - 1, np.append(codes.texts, earlier))
+    fixed = np.flatnonzero(_is_taught(own, is_named)) - 1
     edited = editor.reassigned(texts, of_text, fixed.tolist(), codes.new_labels)
     return counted(edited.with_coded(codes.texts), "coded text", len(codes.texts))
 
 
-def _prior(graph: AnchorGraph, topics: Ints, n_columns: int) -> Scores:
-    """Each text's shares in the topics as they are, after a first column for -1."""
+def _prior(graph: AnchorGraph, topics: Ints, is_named: Bools) -> Scores:
+    """Each text's shares in the topics as they are. The unnamed ones together weigh as one."""
     centres = unit_rows(group_sums(topics, graph.vectors))
-    padding = (0, 0), (1, n_columns - 1 - len(centres))
+    padding = (0, 0), (1, len(is_named) - 1 - len(centres))
 
     def shares(texts: Ints) -> Floats:
-        return np.pad(softmax(graph.vectors[texts] @ centres.T / TEMPERATURE, axis=1), padding)
+        odds = np.pad(np.exp(graph.vectors[texts] @ centres.T / TEMPERATURE), padding)
+        unnamed = odds[:, ~is_named]
+        odds[:, ~is_named] *= (unnamed.max(axis=1) / (unnamed.sum(axis=1) + 1e-12))[:, None]
+        return odds / odds.sum(axis=1, keepdims=True)
 
     return graph.propagated(shares)
 
 
-def _correction(graph: AnchorGraph, prior: Scores, teachers: Ints, allowed: Bools) -> Scores:
-    """`allowed` is teachers × columns: the topics that each one's code admits."""
+def _follow(
+    graph: AnchorGraph, prior: Scores, columns: Ints, coded: Ints, admitted: Bools, is_named: Bools
+) -> Ints:
+    """Each text's column, once a Gaussian process on the errors at the `coded` corrects `prior`.
+
+    `admitted` has the columns that each coded text's code admits. Only texts that are like a
+    corrected one move, so codes that confirm the topics change nothing.
+    """
     surroundings = graph.propagated(graph.vectors.__getitem__)
-    own, around = graph.vectors[teachers].T, unit_rows(surroundings(teachers)).T
+    own, around = graph.vectors[coded].T, unit_rows(surroundings(coded)).T
 
     def kernel(texts: Ints) -> Floats:
         near = _likeness(graph.vectors[texts] @ own, SHARPNESS)
         alike = _likeness(unit_rows(surroundings(texts)) @ around, SURROUNDINGS_SHARPNESS)
         return near + SURROUNDINGS_WEIGHT * alike
 
-    expected = prior(teachers)
-    targets = allowed * (expected + 1e-9)
+    expected = prior(coded)
+    targets = admitted * (expected + 1e-9)
     targets /= targets.sum(axis=1, keepdims=True)
-    # Each post of a common class says less, so that a rare class is heard.
-    _, classes, counts = np.unique(allowed, axis=0, return_inverse=True, return_counts=True)
+    # Each text of a common class says less, so that a rare class is heard.
+    _, classes, counts = np.unique(admitted, axis=0, return_inverse=True, return_counts=True)
     noise = np.sqrt(counts[classes])
-    covariance = kernel(teachers) + np.diag(NOISE * noise / noise.mean())
+    covariance = kernel(coded) + np.diag(NOISE * noise / noise.mean())
     weights = np.linalg.solve(covariance, targets - expected).astype(np.float32)
-    return lambda texts: kernel(texts) @ weights
+
+    sample = graph.sample[:: len(graph.sample) // 5000 + 1]
+    sizes = _pooled(prior(sample) + kernel(sample) @ weights, is_named).mean(axis=0)
+    is_corrected = ~admitted[np.arange(len(coded)), columns[coded]]
+    chosen, is_taught = columns.copy(), _is_taught(admitted, is_named)
+    for batch in graph.batches():
+        likeness, before, now = kernel(batch), prior(batch), columns[batch]
+        best = _best(before + likeness @ weights, is_named, (sizes + 1e-3) ** -SIZE_EXPONENT)
+        moves = likeness[:, is_corrected].max(axis=1, initial=0) > MIN_LIKENESS
+        # Our own topics were not drawn around centres, so among them only the codes may decide.
+        is_by_codes = (best != before.argmax(axis=1)) & (is_taught[best] | is_taught[now])
+        moves &= is_named[best] | is_named[now] | is_by_codes
+        chosen[batch[moves]] = best[moves]
+    return chosen
+
+
+def _is_taught(admitted: Bools, is_named: Bools) -> Bools:
+    """The columns of the named topics, and those that a code picks out alone."""
+    return admitted[admitted.sum(axis=1) == 1].any(axis=0) | is_named
 
 
 def _likeness(cosines: Floats, sharpness: float) -> Floats:
@@ -169,10 +182,6 @@ def _likeness(cosines: Floats, sharpness: float) -> Floats:
 def _pooled(scores: Floats, is_named: Bools) -> Floats:
     """The named topics' scores, then the sum of the others'."""
     return np.column_stack([scores[:, is_named], scores[:, ~is_named].sum(axis=1)]).clip(0)
-
-
-def _scales(scores: Floats, is_named: Bools) -> Floats:
-    return (_pooled(scores, is_named).mean(axis=0) + 1e-3) ** -SIZE_EXPONENT
 
 
 def _best(scores: Floats, is_named: Bools, scales: Floats) -> Ints:
