@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 from scipy import sparse
@@ -12,7 +13,10 @@ from commtopic.text.words import WordCounts
 TopicWords = list[tuple[str, float]]
 
 WORDS_IN_A_NAME = 4
-_ENDING = re.compile(r"(?<=\w{3})(?:ies|ing|es|ed|[sey])$")
+_NOT_LETTERS = re.compile(r"'s$|[\W_]|(?<=\D{3})\d+$")
+_ENDING = re.compile(r"(?:(?<=(\w))\1)?(?<=\w{3})(?:ie[sd]|[ey]?(?:ings?|e[sd]|s)|[ey])?$")
+# As in Porter's stemmer, one short syllable keeps its e: "plane" is no form of "plan".
+_SILENT_E = re.compile(r"([b-df-hj-np-tv-z]+[aeiou][b-df-hj-np-tvz])(?:e[sd]?|ing)")
 
 
 def describe(topics: WordCounts, n: int) -> list[TopicWords]:
@@ -53,11 +57,16 @@ def name_words(words: TopicWords) -> list[str]:
     chosen: list[str] = []
     seen: set[str] = set()
     for word, _ in words:
-        stems = {
-            _ENDING.sub("", re.sub(r"[\W_]|(?<=\D{3})\d+$", "", part))
-            for part in word.lower().split()
-        }
+        stems = set(map(stem, word.split()))
         if len(chosen) < WORDS_IN_A_NAME and not stems & seen:
             chosen.append(word)
             seen |= stems
     return chosen
+
+
+@lru_cache(maxsize=100_000)
+def stem(word: str) -> str:
+    """What a word's variants share: `#Delays`, `delayed` and `delay` give one stem."""
+    letters = _NOT_LETTERS.sub("", word.lower())
+    short = _SILENT_E.fullmatch(letters)
+    return f"{short[1]}e" if short else _ENDING.sub("", letters)

@@ -14,7 +14,8 @@ from commtopic.arrays import Floats, Ints, look_up
 from commtopic.errors import CommtopicError
 from commtopic.progress import log
 from commtopic.text.corpus import Corpus
-from commtopic.topics.ctfidf import TopicWords, name_words, topic_name
+from commtopic.topics.ctfidf import TopicWords, topic_name
+from commtopic.topics.labels import choose_labels
 from commtopic.topics.representatives import Representative, Representatives, rank_representatives
 
 NO_TOPIC_NAME = "-1_no_topic"
@@ -99,14 +100,28 @@ class Topics:
 
     @cached_property
     def default_labels(self) -> list[str]:
-        return [
-            self.generated.get(topic) or ", ".join(name_words(words)) or "(no words)"
-            for topic, words in enumerate(self.words)
-        ]
+        """Our label for each topic: the settled one, or else its key phrases."""
+        return choose_labels(
+            self.representatives,
+            self.of_subcluster,
+            self.words,
+            settled={topic: label for topic, label in self.generated.items() if topic >= 0},
+            reserved=self.labels.values(),
+        )
 
     def group_labels(self, groups: Sequence[Sequence[int]]) -> list[str]:
-        """A label for each group of topics, such as a theme. Its largest topic comes first."""
-        return [self.label(topics[0]) for topics in groups]
+        """A label for each group of topics, such as a theme. No topic is in two groups."""
+        group_of_topic = np.full(len(self), -1)
+        for group, topics in enumerate(groups):
+            group_of_topic[list(topics)] = group
+        return choose_labels(
+            self.representatives,
+            look_up(group_of_topic, self.of_subcluster),
+            [[word for topic in topics for word in self.words[topic]] for topics in groups],
+            settled={
+                g: self.label(topics[0]) for g, topics in enumerate(groups) if len(topics) == 1
+            },
+        )
 
     def top_representatives(self, topic: int, n: int) -> list[Representative]:
         return list(islice(self.representatives.ranked(self.subclusters(topic)), n))
@@ -127,6 +142,7 @@ class Topics:
                 "Name": self.name(topic),
                 "Label": self.label(topic),
                 **({"CustomName": self.custom_name(topic)} if self.labels else {}),
+                **({"Summary": self.summaries.get(topic, "")} if self.summaries else {}),
                 "Representation": [word for word, _ in self.words_of(topic)],
                 "Representative_Docs": self.representative_texts(topic),
             }
