@@ -70,7 +70,8 @@ class ServerChat:
         # Only the status is told, as a server's own words may quote the key.
         status = getattr(error, "status_code", 0)
         found = f"answered with status {status}" if status else "did not answer"
-        self.failures_in_a_row += 1
+        # A server that has answered and now says 400 objects to one prompt, as a filter does.
+        self.failures_in_a_row += not (status == 400 and self.has_answered)
         is_hopeless = status in _REMEDIES or self.failures_in_a_row >= MAX_FAILURES_IN_A_ROW
         if is_hopeless and not self.has_answered:
             remedy = _REMEDIES.get(status, "check that it is running, or raise timeout")

@@ -17,10 +17,10 @@ MIN_CANDIDATES = 30
 
 def representation_steps(representation_model: Any) -> list[Any]:
     """None, one model or a chain of them, as a list."""
-    is_chain = isinstance(representation_model, list | tuple)
-    steps = list(representation_model) if is_chain else [representation_model]
     if representation_model is None:
         return []
+    is_chain = isinstance(representation_model, list | tuple)
+    steps = list(representation_model) if is_chain else [representation_model]
     if any(isinstance(step, type) or not hasattr(step, "extract_topics") for step in steps):
         raise CommtopicError(
             f"representation_model is a {type(representation_model).__name__}; pass an object "

@@ -4,14 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import count, product, starmap
-from operator import itemgetter
+from itertools import count, pairwise, product, starmap
+from operator import attrgetter, itemgetter
+from typing import NamedTuple
 
 import polars as pl
 
 from commtopic.arrays import Ints, look_up
 from commtopic.topics.ctfidf import TopicWords, stem
-from commtopic.topics.phrases import Phrase, key_phrases
+from commtopic.topics.phrases import MAX_PHRASES, Phrase, key_phrases
 from commtopic.topics.representatives import Representatives
 
 MAX_LABEL_WORDS = 6
@@ -29,33 +30,74 @@ SECOND_PHRASE_COST = 0.35
 # What the score of a phrase is multiplied by: if it is one word, and for each label that has it.
 LONE_WORD = 0.7
 REPEATED_PHRASE = 0.6
+# A topic's second phrase says less of it than its first.
+LATER_PHRASE = 0.35
 
 _JOINING_WORD = re.compile(r"(?<= )(?:[a-z]{1,2}|the|and|for|del|los|las)(?= )")
 
 
-def choose_labels(
+class Member(NamedTuple):
+    """A topic, as part of a group."""
+
+    label: str
+    size: int
+    words: TopicWords
+
+
+def label_topics(
     representatives: Representatives,
-    group_of_subcluster: Ints,
-    top_words: Sequence[TopicWords],
+    of_subcluster: Ints,
+    words: Sequence[TopicWords],
+    settled: Mapping[int, str],
+    reserved: Iterable[str],
+) -> list[str]:
+    """A label for each topic. The `settled` stay, and no new one is like them or the `reserved`."""
+    phrases = {}
+    if unnamed := [topic for topic in range(len(words)) if topic not in settled]:
+        texts = sample_texts(representatives, of_subcluster, len(words))
+        phrases = key_phrases(texts, words, unnamed)
+    return _choose(phrases, settled, reserved)
+
+
+def label_groups(groups: Sequence[Sequence[Member]]) -> list[str]:
+    """A label for each group of topics, from the phrases of theirs that cover most of its posts.
+
+    It needs no texts, so a saved model's themes keep their labels, and follow the user's names.
+    """
+    alone = {group: members[0].label for group, members in enumerate(groups) if len(members) == 1}
+    phrases = {g: _shared_phrases(members) for g, members in enumerate(groups) if g not in alone}
+    return _choose(phrases, alone)
+
+
+def _shared_phrases(members: Sequence[Member]) -> list[Phrase]:
+    vocabularies = [_stems(" ".join([m.label, *(word for word, _ in m.words)])) for m in members]
+    total, phrases = max(sum(member.size for member in members), 1), []
+    for member in members:
+        for rank, text in enumerate(member.label.split(", ")):
+            stems, n_words = label_key(text), len(text.split())
+            shares = (len(stems & words) / max(len(stems), 1) for words in vocabularies)
+            coverage = (
+                sum(m.size * share**2 for m, share in zip(members, shares, strict=True)) / total
+            )
+            score = (coverage * member.size / total) ** 0.5 * LATER_PHRASE**rank
+            phrases.append(Phrase(text, n_words, tuple(stems), score, coverage))
+    return sorted(phrases, key=attrgetter("score"), reverse=True)[:MAX_PHRASES]
+
+
+def _choose(
+    phrases: Mapping[int, Sequence[Phrase]],
     settled: Mapping[int, str],
     reserved: Iterable[str] = (),
 ) -> list[str]:
-    """A label for each group of subclusters. Earlier groups choose first.
-
-    The `settled` labels stay as they are, and no new one is like those or the `reserved`.
-    """
-    n_groups = len(top_words)
-    labels, taken = dict(settled), TakenLabels(max(1, int(MAX_WORD_SHARE * n_groups)))
-    for label in {*settled.values(), *reserved}:
+    """The labels of all groups, of which each has phrases or is settled. The first choose first."""
+    labels = dict(settled)
+    taken = TakenLabels(max(1, int(MAX_WORD_SHARE * (len(phrases) + len(settled)))), reserved)
+    for label in settled.values():
         taken.add(label)
-    if unnamed := [group for group in range(n_groups) if group not in settled]:
-        texts = sample_texts(representatives, group_of_subcluster, n_groups)
-        phrases = key_phrases(texts, top_words, unnamed)
-        for group in unnamed:
-            candidates = _candidates(phrases[group], taken)
-            labels[group] = next(label for label in candidates if label not in taken)
-            taken.add(labels[group])
-    return [labels[group] for group in range(n_groups)]
+    for group, of_group in phrases.items():
+        labels[group] = next(label for label in _candidates(of_group, taken) if label not in taken)
+        taken.add(labels[group])
+    return [labels[group] for group in sorted(labels)]
 
 
 def sample_texts(representatives: Representatives, groups: Ints, n_groups: int) -> pl.DataFrame:
@@ -85,9 +127,9 @@ def _stems(label: str) -> frozenset[str]:
 class TakenLabels:
     """The labels given so far, and how often they use each word and each phrase."""
 
-    def __init__(self, max_uses: int) -> None:
+    def __init__(self, max_uses: int, reserved: Iterable[str]) -> None:
         self._max_uses = max_uses
-        self._labels: set[frozenset[str]] = set()
+        self._labels = set(map(label_key, reserved))
         self._phrases: Counter[frozenset[str]] = Counter()
         self._words: Counter[str] = Counter()
 
@@ -127,11 +169,15 @@ def _repeats(phrases: Sequence[Phrase]) -> bool:
     """Whether a word comes twice, or the second phrase has a variant of a word of the first."""
     stems = [word for phrase in phrases for word in phrase.stems]
     pairs = product(phrases[0].stems, stems[len(phrases[0].stems) :])
-    return len(set(stems)) < len(stems) or any(starmap(_are_variants, pairs))
+    joined = {stem(a + b) for phrase in phrases for a, b in pairwise(phrase.text.split())}
+    is_repeated = len(set(stems)) < len(stems) or not joined.isdisjoint(
+        stems
+    )  # "Jet Blue, JetBlue"
+    return is_repeated or any(starmap(_are_variants, pairs))
 
 
 def _are_variants(one: str, other: str) -> bool:
     """As are "cancel" and "cancellation", or "Trump" and "#DumpTrump"."""
     shorter, longer = sorted((one, other), key=len)
-    is_short_word = len(shorter) < 4 and shorter.isascii()
-    return not is_short_word and (shorter in longer or shorter[:5] == longer[:5])
+    is_inside = shorter in longer and (len(shorter) > 3 or not shorter.isascii())
+    return is_inside or (len(shorter) > 2 and longer.startswith(shorter[:5]))

@@ -7,9 +7,9 @@ from dataclasses import replace
 from textwrap import shorten
 
 from commtopic.errors import CommtopicError
-from commtopic.progress import log
+from commtopic.progress import log, stage
 from commtopic.text.cleaning import _HANDLE, _LINK
-from commtopic.topics.labels import MAX_LABEL_WORDS, sample_texts, label_key
+from commtopic.topics.labels import MAX_LABEL_WORDS, label_key, sample_texts
 from commtopic.topics.table import Topics
 from commtopic.topics.tokens import tokenise
 
@@ -47,8 +47,7 @@ def name_topics(topics: Topics, chat: Chat) -> Topics:
     """With a language model's names and summaries. A topic that gets none keeps its label."""
     evidence = _evidence(topics)
     names, summaries = {}, {}
-    for topic, shown in evidence.items():
-        reply = chat(NAME_PROMPT.format(evidence=shown))
+    for topic, reply in _replies(evidence, chat).items():
         if name := as_name(_field("(?:topic )?name", reply)):
             names[topic] = name
             summaries[topic] = shorten(
@@ -112,6 +111,15 @@ def _evidence(topics: Topics) -> dict[int, str]:
         lines = [f"- {redact(post['clean'])[:MAX_POST_LENGTH]}" for post in posts]
         evidence[topic] = "\n".join(["Posts:", *lines, f"Keywords: {', '.join(words)}"])
     return evidence
+
+
+def _replies(evidence: Mapping[int, str], chat: Chat) -> dict[int, str]:
+    replies = {}
+    with stage("Naming topics", total=len(evidence)) as advance:
+        for topic, shown in evidence.items():
+            replies[topic] = chat(NAME_PROMPT.format(evidence=shown))
+            advance(1)
+    return replies
 
 
 def _alike(names: Mapping[int, str]) -> list[list[int]]:

@@ -15,7 +15,7 @@ MAX_PHRASES = 30
 # In fewer texts than this, it may be that no word is repeated.
 FEW_TEXTS = 20
 # A word that the other groups use this much, as they do the search word, names nothing.
-MAX_SHARE_ELSEWHERE = 1 / 3
+MAX_SHARE_ELSEWHERE = 0.5
 # A word that is rarer elsewhere by more than this log ratio says no more for it.
 MAX_LOG_RATIO = 4
 
@@ -78,22 +78,21 @@ def _weighed(
     tops = {(group, stem(word), TOP_WORD) for group in groups for word, _ in top_words[group]}
     schema = {"group": pl.Int64, "stem": pl.String, "bonus": pl.Float64}
     count, size = pl.col("count"), pl.col("size")
-    # Both are smoothed, the latter as if by a hundred more texts of which two have the word.
+    other_uses, other_texts = count.sum().over("stem") - count, sizes["size"].sum() - size
+    # Both shares are smoothed: that elsewhere, by a hundred more texts of which two have the word.
     share = (count - 0.5) / size
-    elsewhere = (count.sum().over("stem") - count + 2) / (sizes["size"].sum() - size + 100)
-    log_ratio = (share / pl.col("elsewhere")).log().clip(0.01, MAX_LOG_RATIO)
+    log_ratio = (share * (other_texts + 100) / (other_uses + 2)).log().clip(0.01, MAX_LOG_RATIO)
     words = (
         tokens.filter(role=Role.CONTENT)
         .group_by("group", "stem")
         .agg(count=pl.col("text").n_unique())
         .join(sizes, on="group")
-        .with_columns(elsewhere=elsewhere)
+        .with_columns(is_everywhere=other_uses > MAX_SHARE_ELSEWHERE * other_texts)
         .join(pl.DataFrame(list(tops), schema, orient="row"), on=["group", "stem"], how="left")
         .with_columns(weight=share * log_ratio * pl.col("bonus").fill_null(1))
         .drop("size")
     )
-    is_everywhere = pl.col("elsewhere") > MAX_SHARE_ELSEWHERE
-    is_content = pl.col("role") == Role.CONTENT
+    is_content, is_everywhere = pl.col("role") == Role.CONTENT, pl.col("is_everywhere")
     return (
         tokens.filter(pl.col("group").is_in(list(groups)))
         .join(words, on=["group", "stem"], how="left", maintain_order="left")
@@ -194,7 +193,7 @@ def _scored(uses: pl.DataFrame) -> pl.DataFrame:
 
 def _spellings(uses: pl.DataFrame, phrases: pl.DataFrame) -> pl.DataFrame:
     """The `start` of a use of each of these phrases, as it is most often spelt in mid-sentence."""
-    vote = pl.when(pl.col("opens_sentence") | pl.col("is_tag")).then(1).otherwise(5)
+    vote = pl.when("is_tag").then(1).when("opens_sentence").then(4).otherwise(20)
     return (
         uses.join(phrases, on=["group", "phrase"], how="semi")
         .group_by("group", "phrase", "spelling")

@@ -15,7 +15,7 @@ from commtopic.errors import CommtopicError
 from commtopic.progress import log
 from commtopic.text.corpus import Corpus
 from commtopic.topics.ctfidf import TopicWords, topic_name
-from commtopic.topics.labels import choose_labels
+from commtopic.topics.labels import Member, label_groups, label_topics
 from commtopic.topics.representatives import Representative, Representatives, rank_representatives
 
 NO_TOPIC_NAME = "-1_no_topic"
@@ -101,26 +101,16 @@ class Topics:
     @cached_property
     def default_labels(self) -> list[str]:
         """Our label for each topic: the settled one, or else its key phrases."""
-        return choose_labels(
-            self.representatives,
-            self.of_subcluster,
-            self.words,
-            settled={topic: label for topic, label in self.generated.items() if topic >= 0},
-            reserved=self.labels.values(),
-        )
+        settled, reserved = self.generated, self.labels.values()
+        return label_topics(self.representatives, self.of_subcluster, self.words, settled, reserved)
 
     def group_labels(self, groups: Sequence[Sequence[int]]) -> list[str]:
-        """A label for each group of topics, such as a theme. No topic is in two groups."""
-        group_of_topic = np.full(len(self), -1)
-        for group, topics in enumerate(groups):
-            group_of_topic[list(topics)] = group
-        return choose_labels(
-            self.representatives,
-            look_up(group_of_topic, self.of_subcluster),
-            [[word for topic in topics for word in self.words[topic]] for topics in groups],
-            settled={
-                g: self.label(topics[0]) for g, topics in enumerate(groups) if len(topics) == 1
-            },
+        """A label for each group of topics, such as a theme. No two are alike."""
+        return label_groups(
+            [
+                [Member(self.label(t), self.sizes[t], self.words[t]) for t in group]
+                for group in groups
+            ]
         )
 
     def top_representatives(self, topic: int, n: int) -> list[Representative]:

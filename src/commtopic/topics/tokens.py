@@ -140,11 +140,9 @@ def _with_names(tokens: pl.DataFrame) -> pl.DataFrame:
     is_upper = written.str.contains(r"^\p{Lu}{2,}$")
     is_capital = written.str.contains(r"^(?:\p{Lu}{2,3}|\p{Lu}\p{Ll}{4,})$")
     is_shouted = is_upper.shift(1) | is_upper.shift(-1)
-    is_name = is_capital & (pl.col("role").shift(1) != Role.BREAK) & ~is_shouted
-    uses = tokens.with_columns(is_name=is_name).filter(is_stop)
-    names = (
-        uses.group_by("group", "key").agg(pl.col("is_name").mean()).filter(pl.col("is_name") > 0.5)
-    )
+    is_telling = (pl.col("role").shift(1) != Role.BREAK) | is_upper
+    uses = tokens.with_columns(is_name=is_capital & ~is_shouted).filter(is_stop & is_telling)
+    names = uses.group_by("group", "key").agg(pl.col("is_name").mean() > 0.5).filter("is_name")
     return _with_role(tokens, names, Role.CONTENT, where=is_stop)
 
 
