@@ -95,6 +95,7 @@ def test_variants_share_a_stem_and_other_words_do_not():
     for variants in ("delay Delays #delayed", "vote votes voting", "plan planned", "city cities"):
         assert len(set(map(stem, variants.split()))) == 1
     assert stem("plane") != stem("plan")
+    assert stem("काम") != stem("कम")
 
 
 def test_a_handle_is_in_no_label_even_without_its_at_sign():
@@ -197,3 +198,9 @@ SAVED = sorted(Path(__file__).parents[1].glob("models/format_*/*/model.json"))
 def test_saved_models_of_every_format_get_labels(path):
     model = (PooledLDA if "lda" in path.parent.name.lower() else CommunityTopic).load(path.parent)
     assert_keeps_the_rules(model.fitted_.topics.default_labels)
+
+
+def test_topics_with_no_texts_to_read_are_numbered():
+    topics = topics_of(posts_on("gate agent"), posts_on("lost luggage"))
+    unread = replace(topics, of_subcluster=np.array([-1, -1]))
+    assert unread.default_labels == ["(no words)", "(no words) 2"]

@@ -58,7 +58,7 @@ def represented(topics: Topics, exported: Any, representation_model: Any) -> Top
         words |= {topic: result[topic] for topic, text in written.items() if text is None}
 
     chosen = [
-        [(str(word), float(score)) for word, score in words.get(topic, []) if word]
+        [(str(word), float(score)) for word, score in words.get(topic, topics.words[topic]) if word]
         for topic in range(len(topics))
     ]
     described = replace(topics, words=[row[: exported.top_n_words] for row in chosen])

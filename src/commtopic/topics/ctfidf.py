@@ -13,7 +13,8 @@ from commtopic.text.words import WordCounts
 TopicWords = list[tuple[str, float]]
 
 WORDS_IN_A_NAME = 4
-_NOT_LETTERS = re.compile(r"'s$|[\W_]|(?<=\D{3})\d+$")
+# Not `\W`, which would take the vowel marks of Thai and Hindi.
+_NOT_LETTERS = re.compile(r"['’]s$|[!-/:-@\[-`{-~\u2010-\u205e]|(?<=\D{3})\d+$")
 _ENDING = re.compile(r"(?:(?<=(\w))\1)?(?<=\w{3})(?:ie[sd]|[ey]?(?:ings?|e[sd]|s)|[ey])?$")
 # As in Porter's stemmer, one short syllable keeps its e: "plane" is no form of "plan".
 _SILENT_E = re.compile(r"([b-df-hj-np-tv-z]+[aeiou][b-df-hj-np-tvz])(?:e[sd]?|ing)")
