@@ -14,7 +14,8 @@ from commtopic.arrays import Floats, Ints, look_up
 from commtopic.errors import CommtopicError
 from commtopic.progress import log
 from commtopic.text.corpus import Corpus
-from commtopic.topics.ctfidf import TopicWords, name_words, topic_name
+from commtopic.topics.ctfidf import TopicWords, topic_name
+from commtopic.topics.labels import Member, label_groups, label_topics
 from commtopic.topics.representatives import Representative, Representatives, rank_representatives
 
 NO_TOPIC_NAME = "-1_no_topic"
@@ -99,14 +100,18 @@ class Topics:
 
     @cached_property
     def default_labels(self) -> list[str]:
-        return [
-            self.generated.get(topic) or ", ".join(name_words(words)) or "(no words)"
-            for topic, words in enumerate(self.words)
-        ]
+        """Our label for each topic: the settled one, or else its key phrases."""
+        settled, reserved = self.generated, self.labels.values()
+        return label_topics(self.representatives, self.of_subcluster, self.words, settled, reserved)
 
     def group_labels(self, groups: Sequence[Sequence[int]]) -> list[str]:
-        """A label for each group of topics, such as a theme. Its largest topic comes first."""
-        return [self.label(topics[0]) for topics in groups]
+        """A label for each group of topics, such as a theme. No two are alike."""
+        return label_groups(
+            [
+                [Member(self.label(t), self.sizes[t], self.words[t]) for t in group]
+                for group in groups
+            ]
+        )
 
     def top_representatives(self, topic: int, n: int) -> list[Representative]:
         return list(islice(self.representatives.ranked(self.subclusters(topic)), n))
@@ -127,6 +132,7 @@ class Topics:
                 "Name": self.name(topic),
                 "Label": self.label(topic),
                 **({"CustomName": self.custom_name(topic)} if self.labels else {}),
+                **({"Summary": self.summaries.get(topic, "")} if self.summaries else {}),
                 "Representation": [word for word, _ in self.words_of(topic)],
                 "Representative_Docs": self.representative_texts(topic),
             }
