@@ -50,10 +50,10 @@ def test_k_means_has_representatives_nearest_the_centre(synthetic_tweets):
 
 
 def test_an_unsupported_argument_is_refused_by_name(fitted_model):
-    with pytest.raises(TypeError, match="seed_topic_list"):
-        CommunityTopic(seed_topic_list=[])
-    with pytest.raises(CommtopicError, match="representation_model"):
-        fitted_model.update_topics(representation_model=object())
+    with pytest.raises(TypeError, match="low_memory"):
+        CommunityTopic(low_memory=True)
+    with pytest.raises(CommtopicError, match="ctfidf_model"):
+        fitted_model.update_topics(ctfidf_model=object())
 
 
 def test_the_daily_getters_agree(fitted_model):

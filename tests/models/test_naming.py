@@ -246,3 +246,11 @@ def test_a_real_language_model_names_topics(topics, real_server):
     for topic in written:
         said = f"{named.label(topic)} {named.summaries[topic]}".lower().replace("-", "")
         assert any(word in said for word in SUBJECTS[topic].split())
+
+
+def test_a_models_names_and_summaries_are_saved_and_its_key_is_not(server, fitted_model, tmp_path):
+    server.answer = lambda _: f"Name: Subject {len(server.requests)}\nSummary: A line."
+    fitted_model.name_topics("tiny", base_url=server.url).save(tmp_path / "model")
+    info = type(fitted_model).load(tmp_path / "model").get_topic_info(0)
+    assert info[["Label", "Summary"]].to_numpy().tolist() == [["Subject 1", "A line."]]
+    assert not any(KEY.encode() in path.read_bytes() for path in (tmp_path / "model").iterdir())

@@ -8,7 +8,8 @@ pytestmark = pytest.mark.slow
 
 
 def with_representation(model, representation_model):
-    return represented(model.fitted_.topics, model.to_bertopic(), representation_model)
+    topics = model.fitted_.topics
+    return represented(topics, model.to_bertopic(), representation_model, range(len(topics)))
 
 
 def generator(write):
@@ -55,3 +56,16 @@ def test_a_text_generator_writes_labels_and_leaves_the_words(fitted_model):
 def test_anything_else_is_refused(wrong):
     with pytest.raises(CommtopicError, match="representation_model"):
         representation_steps(wrong)
+
+
+def test_it_is_a_setting_that_outlasts_an_edit_and_is_not_saved(fitted_model, tmp_path):
+    plain = fitted_model.reduce_topics(nr_topics=3).get_topics()
+    fitted_model.update_topics(representation_model=KeyBERTInspired())
+    chosen = fitted_model.get_topics()
+    assert chosen != plain
+    assert fitted_model.reduce_topics(nr_topics=4).reduce_topics(nr_topics=3).get_topics() != plain
+    fitted_model.save(tmp_path / "model")
+    loaded = type(fitted_model).load(tmp_path / "model")
+    assert loaded.representation_model is None
+    assert loaded.get_topics() == fitted_model.get_topics()
+    assert loaded.update_topics(representation_model=None).get_topics() == plain

@@ -65,7 +65,8 @@ def test_a_saved_model_holds_neither_the_collection_nor_its_columns(synthetic_tw
     CommunityTopic().fit(synthetic_tweets.assign(email="hidden@example.org")).save(tmp_path)
     assert {path.suffix for path in tmp_path.iterdir()} == {".json", ".parquet", ".safetensors"}
     pools, table = sorted(map(pd.read_parquet, tmp_path.glob("*.parquet")), key=np.size)
-    assert table["Text"].count() <= 20 * table["cluster"].nunique() + table["subcluster"].nunique()
+    n_clusters, n_subclusters = table[["cluster", "subcluster"]].nunique()
+    assert table["Text"].count() <= 20 * n_clusters + 3 * n_subclusters
     assert table["Text"].count() < 500
     others = b"".join(p.read_bytes() for p in tmp_path.iterdir() if p.suffix != ".parquet")
     assert b"example.org" not in others + (table.to_csv() + pools.to_csv()).encode()

@@ -34,12 +34,12 @@ def test_update_and_the_report_see_the_same_trends(before, now, expected):
     steps = find_changes(Timeline(corpus, "UTC"), topics, corpus.texts.of_post).steps
     assert {change.topic: change.trend for step in steps for change in step.changes} == expected
 
-    def fit_on(n_posts):
-        table = Topics(topics[:n_posts], numbers, [[("word", 1.0)]] * len(now), None)
-        clustering = SimpleNamespace(text_of_post=corpus.texts.of_post)
-        return SimpleNamespace(topics=table, clustering=clustering, latest_batch=0)
-
-    table = CommunityFit.digest(fit_on(len(topics)), fit_on(sum(before))).query("Trend != 'steady'")
+    words, labels = [[("word", 1.0)]] * len(now), {n: str(n) for n in range(len(now))}
+    fit = SimpleNamespace(
+        topics=Topics(topics, numbers, words, None, labels),
+        clustering=SimpleNamespace(text_of_post=corpus.texts.of_post),
+    )
+    table = CommunityFit.digest(fit, 0, sum(before)).query("Trend != 'steady'")
     assert dict(zip(table["Topic"], table["Trend"], strict=True)) == expected
 
 

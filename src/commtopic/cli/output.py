@@ -157,8 +157,8 @@ class OutputFolder:
         is_from_0_2 = "topics.csv" in names and MODEL_FOLDER not in names
         if not (is_from_0_2 and is_model_of_table(model, self.folder / "topics.csv")):
             raise CommtopicError(
-                f"{model} is not the model that fit last saved there, and may hold your edits "
-                "or updates; move it, or give --out another folder"
+                f"{model} is not the model that fit last saved there, and may hold your labels, "
+                "edits or updates; move it, or give --out another folder"
             )
 
 

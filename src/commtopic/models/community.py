@@ -27,6 +27,7 @@ from commtopic.io.provenance import Inputs
 from commtopic.io.table import Tweets
 from commtopic.models.base import TopicModel
 from commtopic.models.pipeline import Settings, run_pipeline
+from commtopic.models.representation import represented
 from commtopic.models.settings import (
     check_settings,
     checked_codebook,
@@ -54,7 +55,13 @@ from commtopic.topics.representatives import Representatives, rank_representativ
 from commtopic.topics.sampling import accuracy_table, draw_sample, stratified
 from commtopic.topics.search import nearest_posts, post_table, topic_scores
 
-WORD_SETTINGS = ("top_n_words", "n_gram_range", "vectorizer_model", "language")
+WORD_SETTINGS = (
+    "top_n_words",
+    "n_gram_range",
+    "vectorizer_model",
+    "language",
+    "representation_model",
+)
 
 
 class _BERTopicOnly:
@@ -98,6 +105,8 @@ class CommunityTopic(TopicModel[CommunityFit]):
         umap_model: Your own reducer. A copy is fitted on the distinct texts: `umap_model_`.
         hdbscan_model: Your own clusterer, likewise: `hdbscan_model_`.
         vectorizer_model: Your own word counter. A copy is fitted on the cleaned distinct texts.
+        representation_model: An object from `bertopic.representation`, or a list of them. It
+            chooses each topic's words, or, if it generates text, writes its label.
         top_n_words: How many words describe a topic.
         n_gram_range: The shortest and the longest phrase that counts as a word.
         min_topic_size: The fewest distinct texts in a cluster. By default it suits the corpus.
@@ -127,6 +136,7 @@ class CommunityTopic(TopicModel[CommunityFit]):
         umap_model: Any = None,
         hdbscan_model: Any = None,
         vectorizer_model: Any = None,
+        representation_model: Any = None,
         top_n_words: int = 10,
         n_gram_range: tuple[int, int] = (1, 1),
         min_topic_size: int | None = None,
@@ -149,6 +159,7 @@ class CommunityTopic(TopicModel[CommunityFit]):
         self.umap_model = umap_model
         self.hdbscan_model = hdbscan_model
         self.vectorizer_model = vectorizer_model
+        self.representation_model = representation_model
         self.top_n_words = top_n_words
         self.n_gram_range = n_gram_range
         self.min_topic_size = min_topic_size
@@ -178,11 +189,12 @@ class CommunityTopic(TopicModel[CommunityFit]):
             require_enough_texts(corpus)
             words = require_words(self._count_words(corpus))
             settings = Settings(*(getattr(self, field.name) for field in fields(Settings)))
-            fitted = copy(self)  # So that a failure leaves this model as it was.
+            # On a copy, so that a failure leaves this model as it was.
+            fitted = copy(self).set_params(representation_model=None)
             fitted.fitted_ = run_pipeline(corpus, given, words, settings, executor)
             if codebook:
                 fitted.apply_codebook(codebook).reduce_topics(nr_topics=self.nr_topics)
-            self.fitted_ = stratified(replace(fitted.fitted_, inputs=corpus.inputs))
+            self._adopt(stratified(replace(fitted.fitted_, inputs=corpus.inputs)), anew=True)
             log.info(f"Found {len(self._topics):,} topics")
         return self
 
@@ -234,9 +246,8 @@ class CommunityTopic(TopicModel[CommunityFit]):
             with reporting(self.verbose):
                 clustering, representatives = self._extended(corpus, embeddings)
             threshold = self.similarity_threshold_merging
-            self.fitted_ = stratified(
-                earlier.extended(corpus, clustering, representatives, threshold, self.top_n_words)
-            )
+            fit = earlier.extended(corpus, clustering, representatives, threshold, self.top_n_words)
+            self._adopt(stratified(fit))
         return self._fit.digest(earlier.latest_batch, len(earlier.topics.subcluster_of_post))
 
     # Steering. None of these refits, and a topic that you have edited or named stays as it is.
@@ -249,8 +260,7 @@ class CommunityTopic(TopicModel[CommunityFit]):
             log.warning(
                 "nr_topics still sets the number; lift it with reduce_topics(nr_topics=None)"
             )
-        self.fitted_ = editor.regrouped(self._threshold_groups, self.nr_topics)
-        return self
+        return self._adopt(editor.regrouped(self._threshold_groups, self.nr_topics))
 
     def reduce_topics(self, docs: Any = None, nr_topics: int | None = 20) -> Self:
         """Have `nr_topics` topics, fewer or more than now, and return the model.
@@ -259,8 +269,7 @@ class CommunityTopic(TopicModel[CommunityFit]):
         """
         editor = self._editor
         self._change(nr_topics=docs if isinstance(docs, Integral) else nr_topics)
-        self.fitted_ = editor.regrouped(self._fit.groups, self.nr_topics)
-        return self
+        return self._adopt(editor.regrouped(self._fit.groups, self.nr_topics))
 
     def merge_topics(self, docs: Any = None, topics_to_merge: Any = None) -> Self:
         """Merge `topics_to_merge`, a list or several lists, and return the model.
@@ -268,8 +277,7 @@ class CommunityTopic(TopicModel[CommunityFit]):
         `docs` is not needed.
         """
         sets = merge_sets(self._topics, docs if topics_to_merge is None else topics_to_merge)
-        self.fitted_ = self._editor.merged(sets)
-        return self
+        return self._adopt(self._editor.merged(sets))
 
     @bounded_memory()
     def split_topic(
@@ -286,8 +294,7 @@ class CommunityTopic(TopicModel[CommunityFit]):
         has_texts = docs is not None or self._fit.corpus is not None
         texts = self._texts(docs) if has_texts or editor.needs_texts(topic, nr_topics) else None
         groups, seed = self._threshold_groups, self.random_state
-        self.fitted_ = editor.split(topic, nr_topics, groups, texts, seed)
-        return self
+        return self._adopt(editor.split(topic, nr_topics, groups, texts, seed))
 
     def delete_topics(self, topics_to_delete: Iterable[int]) -> Self:
         """Put the posts of `topics_to_delete`, and new ones like them, in -1. Return the model.
@@ -295,8 +302,7 @@ class CommunityTopic(TopicModel[CommunityFit]):
         The later topics' numbers close up.
         """
         topics = listed_topics(self._topics, topics_to_delete, "topics_to_delete")
-        self.fitted_ = self._editor.deleted(topics)
-        return self
+        return self._adopt(self._editor.deleted(topics))
 
     @bounded_memory()
     def update_topics(
@@ -307,7 +313,8 @@ class CommunityTopic(TopicModel[CommunityFit]):
         Args:
             topics: A topic for each post. A number past the last makes a new topic, and one that
                 is left empty goes. A changed post takes the copies of its text along.
-            settings: Any of `top_n_words`, `n_gram_range`, `vectorizer_model` and `language`.
+            settings: Any of `top_n_words`, `n_gram_range`, `vectorizer_model`, `language` and
+                `representation_model`.
         """
         for name in settings:
             require_choice("a setting of update_topics", name, WORD_SETTINGS)
@@ -315,11 +322,12 @@ class CommunityTopic(TopicModel[CommunityFit]):
         if topics is not None:
             fit = assign_rows(self._editor, self._texts(docs), topics)
         if settings or topics is None:
-            if settings.keys() != {"top_n_words"}:
+            if not settings or settings.keys() - {"top_n_words", "representation_model"}:
                 words, clustering = changed._texts(docs).custom_words, fit.clustering
                 fit = replace(fit, clustering=clustering.described_by(words, clustering.of_text))
             described = describe(fit.topic_words, changed.top_n_words)
             fit = replace(fit, topics=replace(fit.topics, words=described))
+        fit = changed._adopt(fit, anew=bool(settings)).fitted_
         self.set_params(**settings).fitted_ = fit
         return self
 
@@ -344,8 +352,7 @@ class CommunityTopic(TopicModel[CommunityFit]):
         """
         with reporting(self.verbose):
             entries, texts = as_codebook(codebook), self._texts(docs)
-            self.fitted_ = apply_codebook(self._editor, texts, entries, self._embed)
-        return self
+            return self._adopt(apply_codebook(self._editor, texts, entries, self._embed))
 
     @bounded_memory()
     def get_coding_sample(
@@ -381,8 +388,7 @@ class CommunityTopic(TopicModel[CommunityFit]):
                 also be a topic's number, or "none" for none of the topics that you have named.
         """
         with reporting(self.verbose):
-            self.fitted_ = learn(self._editor, self._texts(docs), Codes.of(codes, self._fit))
-        return self
+            return self._adopt(learn(self._editor, self._texts(docs), Codes.of(codes, self._fit)))
 
     # Reading the topics
 
@@ -402,7 +408,7 @@ class CommunityTopic(TopicModel[CommunityFit]):
         return info.assign(Probability=shares.max(axis=1) if shares.ndim == 2 else shares)
 
     def get_theme_info(self) -> pd.DataFrame:
-        """At most 20 broader themes: Theme, Count, Name, Representation, and the Topics in each."""
+        """At most 20 broader themes: Theme, Count, Name, Label, Representation, and its Topics."""
         return self._fit.themes()
 
     def hierarchical_topics(self, docs: Any = None) -> pd.DataFrame:
@@ -541,6 +547,19 @@ class CommunityTopic(TopicModel[CommunityFit]):
             fingerprint=fit.encoder_fingerprint,
             estimator=fit.estimator,
         )
+
+    def _adopt(self, fit: CommunityFit, anew: bool = False) -> Self:
+        """Take on these topics. A `representation_model` sees those that are described anew."""
+        if self.representation_model is not None:
+            earlier, later = [] if anew else self._topics.words, copy(self)
+            changed = [t for t, words in enumerate(fit.topics.words) if words not in earlier]
+            later.fitted_ = fit
+            topics = represented(
+                fit.topics, later.to_bertopic(), self.representation_model, changed
+            )
+            fit = replace(fit, topics=topics)
+        self.fitted_ = fit
+        return self
 
     def _change(self, **settings: Any) -> Self:
         """Set these settings, unless one of them is wrong."""

@@ -1,5 +1,6 @@
 """BERTopic's `representation_model` objects, run on our topics."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
@@ -30,8 +31,10 @@ def representation_steps(representation_model: Any) -> list[Any]:
     return steps
 
 
-def represented(topics: Topics, exported: Any, representation_model: Any) -> Topics:
-    """With the words that the models choose, and the names that a text generator writes.
+def represented(
+    topics: Topics, exported: Any, representation_model: Any, changed: Collection[int]
+) -> Topics:
+    """With the words that the models choose for the `changed` topics, or a generator's names.
 
     `exported` is these topics as a BERTopic. The models read the best posts without their handles,
     as some of them call a server.
@@ -47,8 +50,11 @@ def represented(topics: Topics, exported: Any, representation_model: Any) -> Top
     words = {
         topic: [(word, score) for word, score in candidates[topic] if redact(word)]
         for topic in sorted(set(texts["group"]))
-        if candidates[topic]
+        if candidates[topic] and topic in changed
     }
+    if not words:
+        return topics
+    documents = documents[documents["Topic"].isin(words)]
     scores, names = scores[list(words)], None
     for step in representation_steps(representation_model):
         result = step.extract_topics(exported, documents, scores, dict(words))

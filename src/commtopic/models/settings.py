@@ -9,6 +9,7 @@ from pandas.api.types import is_list_like
 
 from commtopic.embedding.devices import resolve_device
 from commtopic.errors import CommtopicError, require_count
+from commtopic.models.representation import representation_steps
 from commtopic.pooling.schemes import check_scheme
 from commtopic.progress import log
 from commtopic.text.corpus import Corpus
@@ -41,6 +42,7 @@ def check_settings(settings: dict[str, Any]) -> None:
         model = settings[name]
         if model is not None and (isinstance(model, type) or not hasattr(model, "fit")):
             raise CommtopicError(f"{name} is {model!r}; pass an object with a fit method")
+    representation_steps(settings["representation_model"])
     if settings["hdbscan_model"] is not None and settings["min_topic_size"] is not None:
         log.warning("min_topic_size has no effect: your hdbscan_model sets the size of clusters")
     if settings["vectorizer_model"] is not None and tuple(settings["n_gram_range"]) != (1, 1):

@@ -56,7 +56,8 @@ _RECORDS = (
     Inputs,
 )
 # Objects would need pickle, and the device and the cluster belong to the machine.
-_NOT_SAVED = ("umap_model", "hdbscan_model", "vectorizer_model", "device", "ray_address")
+_OBJECTS = ("umap_model", "hdbscan_model", "vectorizer_model", "representation_model")
+_NOT_SAVED = (*_OBJECTS, "device", "ray_address")
 SETTINGS_ON_LOADING = ("embedding_model", *_NOT_SAVED, "calculate_probabilities", "verbose")
 MAX_REPRESENTATIVES = 20
 _FIRST_WITH_RECORDS = 3

@@ -48,7 +48,7 @@ class Editor:
         fit, fixed = self.fit, self.groups
         groups = groups.with_fixed(fixed.of_subcluster, fixed.is_fixed)
         of_subcluster = topics_of_groups(fit.clustering, groups, n_topics)
-        of_subcluster = by_size(of_subcluster, fit.clustering.sizes)
+        of_subcluster = self._renumbered(of_subcluster)
         successors = _same_topics(fit.topics.of_subcluster, of_subcluster)
         if (successors >= 0).all():
             return replace(fit, groups=groups)
@@ -68,7 +68,8 @@ class Editor:
 
     def merged(self, sets: list[list[int]]) -> CommunityFit:
         fit, old = self.fit, self.fit.topics
-        of_topic = by_size(merge_sets_of(sets, len(old)), group_sizes(old.of_post, len(old)))
+        of_subcluster = self._renumbered(look_up(merge_sets_of(sets, len(old)), old.of_subcluster))
+        of_topic = of_subcluster[[old.subclusters(topic)[0] for topic in range(len(old))]]
         merged = np.flatnonzero(np.bincount(of_topic) > 1).tolist()
         if not merged:
             return fit
@@ -76,7 +77,7 @@ class Editor:
         names = {t: [old.labels[part] for part in named if of_topic[part] == t] for t in merged}
         labels = {t: MERGED_NAMES.join(dict.fromkeys(parts)) for t, parts in names.items() if parts}
         successors = np.where(np.isin(of_topic, merged), -1, of_topic)
-        edited = self._edited(fit, look_up(of_topic, old.of_subcluster), successors, merged, labels)
+        edited = self._edited(fit, of_subcluster, successors, merged, labels)
         return counted(edited, "merge")
 
     def deleted(self, topics: Collection[int]) -> CommunityFit:
@@ -165,6 +166,15 @@ class Editor:
         is_remains[np.setdiff1d(fit.topics.of_subcluster[self.groups.is_fixed], -1)] = False
         is_lost = np.isin(of_text, np.setdiff1d(np.flatnonzero(is_remains), of_text[coded]))
         return np.where(is_lost, -1, of_text)
+
+    def _renumbered(self, groups: Ints) -> Ints:
+        """Each subcluster's topic: the codebook's entries in their order, then the rest by size."""
+        fit = self.fit
+        topics, old = by_size(groups, fit.clustering.sizes), fit.topics
+        entries = sorted(t for t, name in old.labels.items() if name in fit.codebook and t >= 0)
+        leading = [topics[old.subclusters(entry)[0]] for entry in entries]
+        order = list(dict.fromkeys([*leading, *range(topics.max() + 1)]))
+        return look_up(np.argsort(order), topics)
 
     def _moved(
         self,

@@ -162,6 +162,7 @@ class CommunityFit(Fit):
                 topics,
                 of_subcluster=of_subcluster,
                 words=old.words + words[len(old) :],
+                generated=dict(enumerate(old.default_labels)),
                 representatives=old.representatives.joined(representatives),
             )
         return replace(
@@ -224,7 +225,9 @@ class CommunityFit(Fit):
         themes = np.zeros(len(topics), dtype=np.int64)
         is_kept = topics.of_subcluster >= 0
         themes[topics.of_subcluster[is_kept]] = by_size(of_subcluster, clustering.sizes)[is_kept]
-        return theme_table(themes, group_sizes(topics.of_post, len(topics)), self.topic_words)
+        table = theme_table(themes, group_sizes(topics.of_post, len(topics)), self.topic_words)
+        table.insert(3, "Label", topics.group_labels(table["Topics"].tolist()))
+        return table
 
     def tree(self) -> pd.DataFrame:
         parts = self.clustering.subclusters

@@ -1,7 +1,7 @@
 """The topics that a model found, and the tables that describe them."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from numbers import Integral
@@ -12,7 +12,6 @@ import pandas as pd
 
 from commtopic.arrays import Floats, Ints, look_up
 from commtopic.errors import CommtopicError
-from commtopic.progress import log
 from commtopic.text.corpus import Corpus
 from commtopic.topics.ctfidf import TopicWords, topic_name
 from commtopic.topics.labels import Member, label_groups, label_topics
@@ -71,19 +70,6 @@ class Topics:
 
     def subclusters(self, topic: int) -> Ints:
         return np.flatnonzero(self.of_subcluster == topic)
-
-    def succeeded_by(self, later: "Topics") -> "Topics":
-        """The later topics, with the labels of those that did not change; these, if none did."""
-        number = {tuple(later.subclusters(topic)): topic for topic in range(len(later))}
-        moved = {topic: number.get(tuple(self.subclusters(topic))) for topic in range(len(self))}
-        kept = {old: new for old, new in (moved | {-1: -1}).items() if new is not None}
-        if len(kept) > len(self):
-            return self
-        if lost := [label for topic, label in self.labels.items() if topic not in kept]:
-            log.warning(f"These labels go, as their topics have changed: {', '.join(lost)}")
-        return replace(
-            later, labels={kept[t]: text for t, text in self.labels.items() if t in kept}
-        )
 
     def words_of(self, topic: int) -> TopicWords:
         return list(self.words[topic]) if topic >= 0 else []
