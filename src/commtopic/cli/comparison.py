@@ -18,6 +18,7 @@ _HEADINGS = {
     "nmi": "NMI",
     "classification": "F1",
     "retrieval": "P@10",
+    "pooling": "Making pools",  # Its seconds. "Pooling" is the scheme's name.
     "agreement_self": "Itself",
     "agreement_others": "Others",
 }
@@ -44,7 +45,7 @@ def write_comparison(comparison: Comparison, folder: Path) -> None:
     for name, table in tables.items():
         write_csv(pl.from_pandas(table), folder / f"{name}.csv")
     comparison.report(folder / "report.html")
-    blocks = ["# Comparison"]
+    blocks = ["# Comparison", escape_markdown(comparison.conclusion())]
     for section in _sections(comparison):
         blocks += [f"## {section.title}", markdown_table(section.table)]
         blocks += map(escape_markdown, section.remarks)
@@ -61,6 +62,8 @@ def show_comparison(comparison: Comparison) -> None:
         console.print(section.title, style="bold cyan")
         console.print(table)
         console.print("".join(f"{printable(remark)}\n" for remark in section.remarks))
+    console.print("Conclusion", style="bold cyan")
+    console.print(printable(comparison.conclusion()))
 
 
 def _sections(comparison: Comparison) -> Iterator[_Section]:

@@ -14,6 +14,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from commtopic.errors import CommtopicError, require_choice, require_count
 from commtopic.evaluation.adapters import adapt, meets_contract
+from commtopic.evaluation.conclusion import conclude, family_of, glossary
 from commtopic.evaluation.metrics import FittedTopics, author_guess, majority_share, match_topics
 from commtopic.evaluation.runs import METRICS, Run, SharedWork, run_model
 from commtopic.evaluation.trial import SPLITS, Labels, Mask, prepare_trial
@@ -213,6 +214,10 @@ class Comparison:
         one, other = ((name, self._topics_of(name, max(self.seeds, 2))) for name in (first, second))
         return pd.DataFrame([*match_topics(*one, *other), *match_topics(*other, *one)])
 
+    def conclusion(self) -> str:
+        """A few sentences on which model leads, by how much, and how surely."""
+        return conclude(self.table().assign(name=list(self.models), family=self._families))
+
     def report(self, path: str | PathLike[str], *, title: str = "Topic models compared") -> Path:
         """Write the report, one HTML file that opens offline, and return its path.
 
@@ -225,6 +230,8 @@ class Comparison:
         scores = Scores(
             title=title,
             setting=setting_of(self),
+            conclusion=self.conclusion(),
+            glossary=glossary(self.table().assign(family=self._families)),
             models=models,
             metrics=metrics,
             seeds=self.seeds,
@@ -251,7 +258,12 @@ class Comparison:
 
     def _headline_scores(self) -> tuple[list[Model], list[Metric]]:
         table, columns = self.table(), METRICS if self.labelled else _METRICS_WITHOUT_LABELS
-        return models_of(table, list(self.models)), metrics_of(table, [*columns, "seconds"])
+        models = models_of(table, list(self.models), self._families)
+        return models, metrics_of(table, [*columns, "seconds"])
+
+    @property
+    def _families(self) -> list[str]:
+        return [family_of(model) for model in self.models.values()]
 
     def _flows(self) -> FlowDiagram:
         if self.rivals is None:

@@ -16,8 +16,9 @@ from sklearn.metrics.cluster import contingency_matrix
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import NearestNeighbors
 
-from commtopic.arrays import Bools, Floats, Ints, group_sizes, unit_rows
+from commtopic.arrays import Floats, Ints, unit_rows
 from commtopic.text.words import count_known_words
+from commtopic.topics.stability import MIN_KAPPA, best_kappa
 
 MAX_QUERIES = 20_000
 """Retrieval samples this many test posts, which gives a standard error of 0.004 at most."""
@@ -30,11 +31,15 @@ TOP_WORDS = 10
 NPMI_EPSILON = 1e-12
 """The same as gensim's, so that coherence equals its `c_npmi`."""
 
-MIN_KAPPA = 0.5
-"""Two sets of texts are the same topic from this Cohen's kappa up."""
 MAX_PARTNERS = 3
 MIN_PARTNER_SHARE = 0.1
 WORDS_IN_A_MATCH = 6
+
+# The verdicts on a topic. The blank is a model's name.
+BOTH = "both find it"
+WITHIN = "both find it, {} within a larger topic"
+ONLY = "only {} finds it"
+UNSTABLE = "too unstable to say"
 
 
 def purity(labels: Ints, topics: Ints) -> float:
@@ -210,12 +215,16 @@ def match_topics(
         members = fit.of_text == topic
         stability = min(best_kappa(members, reseeded.of_text) for reseeded in fits[1:])
         kappas = [best_kappa(members, other_fit.of_text) for other_fit in other_fits]
-        for partner, shared in _partners(other.of_text[members]):
+        partners = _partners(other.of_text[members])
+        verdict = _verdict(name, stability, kappas)
+        if verdict == ONLY.format(name) and _is_part_of_a_match(*partners[0], fit, other):
+            verdict = WITHIN.format(other_name)
+        for partner, shared in partners:
             yield {
                 "model": name,
                 "topic": topic,
                 "texts": int(members.sum()),
-                "verdict": _verdict(name, stability, kappas),
+                "verdict": verdict,
                 "stability": stability,
                 "likeness": float(np.mean(kappas)),
                 "words": ", ".join(fit.words[topic][:WORDS_IN_A_MATCH]),
@@ -228,27 +237,20 @@ def match_topics(
             }
 
 
-def best_kappa(members: Bools, topics: Ints) -> float:
-    """Cohen's kappa between these texts and their best match in `topics`.
-
-    A match is one topic, or the union of all that lie mostly inside the texts. Kappa corrects for
-    chance, so a topic gains nothing by being large.
-    """
-    sizes = group_sizes(topics)
-    inside = group_sizes(topics[members], len(sizes))
-    parts = inside > sizes / 2
-    sizes, inside = np.append(sizes, sizes[parts].sum()), np.append(inside, inside[parts].sum())
-    by_chance = sizes * members.mean()
-    at_best = (sizes + members.sum()) / 2
-    return float(((inside - by_chance) / np.maximum(at_best - by_chance, 1e-9)).max())
-
-
 def _verdict(name: str, stability: float, kappas: list[float]) -> str:
     if stability >= MIN_KAPPA and min(kappas) >= MIN_KAPPA:
-        return "both find it"
+        return BOTH
     if stability >= MIN_KAPPA and max(kappas) < MIN_KAPPA:
-        return f"only {name} finds it"
-    return "too unstable to say"
+        return ONLY.format(name)
+    return UNSTABLE
+
+
+def _is_part_of_a_match(
+    partner: int, shared: float, fit: FittedTopics, other: FittedTopics
+) -> bool:
+    """Whether a topic lies mostly in its partner, which the topic's own model finds too."""
+    is_inside = partner >= 0 and shared > 0.5
+    return is_inside and best_kappa(other.of_text == partner, fit.of_text) >= MIN_KAPPA
 
 
 def _partners(topics: Ints) -> list[tuple[int, float]]:

@@ -22,7 +22,8 @@ from commtopic.evaluation.adapters import adapt, configured_copy, is_bertopic, m
 from commtopic.evaluation.trial import Trial
 from commtopic.execution.memory import spilled_rows
 from commtopic.models.community import CommunityTopic
-from commtopic.models.lda import PooledLDA, peak_topics
+from commtopic.models.lda import PooledLDA
+from commtopic.models.refits import peak_topics
 from commtopic.pooling.schemes import SCHEMES, pool_posts
 from commtopic.progress import log
 from commtopic.text.corpus import Corpus

@@ -1,12 +1,12 @@
 """The contract that every topic model meets. Evaluation and reports use nothing else."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,9 @@ from commtopic.errors import CommtopicError, require_choice, require_count, requ
 from commtopic.execution.memory import bounded_memory
 from commtopic.execution.process import require_polars_threads
 from commtopic.io.table import Tweets
+from commtopic.models.methods import Record, methods_of
+from commtopic.models.refits import refit_topics, topics_by_words
+from commtopic.models.visualizations import Visualizations
 from commtopic.paths import user_path
 from commtopic.persistence.documents import write_document
 from commtopic.persistence.format import (
@@ -30,24 +33,22 @@ from commtopic.persistence.format import (
 )
 from commtopic.pooling.communities import Partition, communities_of
 from commtopic.progress import log
-from commtopic.report import figures
+from commtopic.report.brief import brief_of
 from commtopic.report.formats import gexf_of
-from commtopic.report.pages import brief_of, topic_page
-from commtopic.report.quotes import quote_rows
+from commtopic.report.pages import topic_page
 from commtopic.report.view import View
 from commtopic.text.corpus import Corpus, as_corpus
 from commtopic.text.words import WordCounts
 from commtopic.topics.ctfidf import TopicWords
 from commtopic.topics.fitted import Fit
+from commtopic.topics.grouping import Grouping, group_posts
+from commtopic.topics.groups import GroupComparison, compare_groups
+from commtopic.topics.stability import stability_table
 from commtopic.topics.table import Topics
 from commtopic.topics.trends import periods, topics_by_group
 from commtopic.topics.voices import Voices
 
-if TYPE_CHECKING:
-    from plotly.graph_objects import Figure
-
 FitType = TypeVar("FitType", bound=Fit)
-TopicList = Iterable[int] | None
 
 DEFAULT_TITLE = "What these posts are about"
 DEFAULT_BINS = 20
@@ -57,7 +58,7 @@ class NotFitted(CommtopicError, NotFittedError):
     """A model was asked for topics before `fit`."""
 
 
-class TopicModel(BaseEstimator, ABC, Generic[FitType]):
+class TopicModel(BaseEstimator, Visualizations, Generic[FitType]):
     """A model's `fit` sets `fitted_`. The ways to look at its topics are written here, once.
 
     Where a method takes `docs`, they are the posts given to `fit`. Only a loaded model needs them.
@@ -223,13 +224,62 @@ class TopicModel(BaseEstimator, ABC, Generic[FitType]):
 
     @bounded_memory()
     def get_topic_voices(self, docs: Tweets | None = None) -> pd.DataFrame:
-        """Each Topic's Count in `docs`, Writers, Retweeted accounts, Amplifiers and Carried_by."""
+        """Each Topic's Count in `docs`, Writers, Retweeted accounts, Amplifiers and Carried_by.
+
+        An account is listed from two posts up. Writers_counts and its like give the numbers.
+        """
         return self._voices(docs).topic_voices()
 
     @bounded_memory()
     def get_retweet_graph(self, docs: Tweets | None = None) -> Any:
         """The networkx retweet graph of `docs`, with each account's `community` and `topic`."""
         return self._voices(docs).graph()
+
+    # Groups and trust
+
+    @bounded_memory()
+    def compare_groups(self, by: Any, docs: Tweets | None = None) -> pd.DataFrame:
+        """Each group's share of each topic in `docs`, where a post counts by its words alone.
+
+        The 95% intervals take an account as the unit, and hold for the whole table at once.
+
+        Args:
+            by: A column, a value for each post, "community" for the retweet communities, or
+                "community:2" for those merged into two. A post with no value is left out.
+
+        Returns:
+            A row for each Topic, with its Label, and each Group: its Count of posts and their
+            Accounts; the Share of the group's posts that they are, with Low and High; the
+            Difference from the other groups' share, with Difference_low and Difference_high;
+            whether it Differs; and the Words that set the group apart within the topic.
+        """
+        return self._compare(self._fitted_posts(docs), by).table(self._labels)
+
+    @bounded_memory()
+    def get_groups(self, by: Any, docs: Tweets | None = None) -> list[str | None]:
+        """The group that `compare_groups` with this `by` gives each of `docs`; None if none."""
+        grouping = self._grouping(self._fitted_posts(docs), by)
+        names = [*grouping.names, None]
+        return [names[group] for group in grouping.of_post]
+
+    def get_topic_stability(self, docs: Tweets | None = None, *, seeds: int = 3) -> pd.DataFrame:
+        """Which topics are found again when `docs` are fitted with as many other `seeds`.
+
+        Returns:
+            Topic; Label; Stability, the mean Cohen's kappa of its distinct texts with their best
+            match in another fit; and how many of the fits Found it, with a kappa of 0.5 or more.
+        """
+        require_count("seeds", seeds)
+        corpus, first = self._fitted_posts(docs), self.random_state + 1
+        rows = corpus.texts.rows
+        refits = [refit_topics(self, corpus, seed)[rows] for seed in range(first, first + seeds)]
+        return stability_table(self._labels, self._topics.of_post[rows], refits)
+
+    @bounded_memory()
+    def get_methods(self, docs: Tweets | None = None, *, by: Any = None) -> str:
+        """A paragraph for a paper. With `by`, it also tells how groups of `docs` are compared."""
+        groups = None if by is None else self._compare(self._fitted_posts(docs), by)
+        return methods_of(self._record, groups).paragraph
 
     # Files
 
@@ -245,13 +295,16 @@ class TopicModel(BaseEstimator, ABC, Generic[FitType]):
         *,
         title: str = DEFAULT_TITLE,
         time_zone: str = "UTC",
+        by: Any = None,
+        anonymous: bool = False,
     ) -> Path:
         """Write the report on `docs`, one HTML file that opens offline, and return its `path`.
 
         It has this `title` and dates in `time_zone`, and replaces only an earlier report.
+        `by` adds groups as in `compare_groups`, and `anonymous` leaves out handles and links.
         """
-        page = topic_page(self.get_view(docs).contents(title, time_zone))
-        return write_document(path, "topic report", page)
+        contents = self.get_view(docs).contents(title, time_zone, by=by, anonymous=anonymous)
+        return write_document(path, "topic report", topic_page(contents))
 
     @bounded_memory()
     def brief(
@@ -261,13 +314,16 @@ class TopicModel(BaseEstimator, ABC, Generic[FitType]):
         *,
         title: str = DEFAULT_TITLE,
         time_zone: str = "UTC",
+        by: Any = None,
+        anonymous: bool = False,
     ) -> Path:
         """Write the main subjects of `docs` and what changed as Markdown, and return its `path`.
 
-        It has this `title` and dates in `time_zone`. An edited one is not replaced.
+        `title`, `time_zone`, `by` and `anonymous` are as for `report`. An edited brief is not
+        replaced.
         """
-        brief = brief_of(self.get_view(docs).contents(title, time_zone))
-        return write_document(path, "brief", brief)
+        contents = self.get_view(docs).contents(title, time_zone, by=by, anonymous=anonymous)
+        return write_document(path, "brief", brief_of(contents))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Save to `path`, a new folder or a saved model, in one step that cannot half happen."""
@@ -283,8 +339,6 @@ class TopicModel(BaseEstimator, ABC, Generic[FitType]):
             require_choice("a setting of load", name, SETTINGS_ON_LOADING)
         return load_model(user_path(path), cls).set_params(**settings)
 
-    # Figures. `layout` is keywords for Plotly's `update_layout`, such as title, width and height.
-
     def get_view(self, docs: Tweets | None = None) -> View:
         """The plain values that reports and figures on `docs` are made from.
 
@@ -295,116 +349,13 @@ class TopicModel(BaseEstimator, ABC, Generic[FitType]):
         return View(
             method=type(self).__name__ + (f" ({pooling})" if pooling else ""),
             topics=topics,
+            file_names=[name for name, _ in self._fit.inputs.files],
             get_corpus=corpus,
+            get_groups=lambda by: self._compare(corpus(), by),
+            get_methods=partial(methods_of, self._record),
             get_communities=lambda: self._communities_of(corpus()),
             get_post_vectors=lambda rows: np.sqrt(self.get_topic_vectors(corpus().posts[rows])),
         )
-
-    def visualize_topics(
-        self, topics: TopicList = None, top_n_topics: int | None = None, **layout: Any
-    ) -> "Figure":
-        """`topics`, or the `top_n_topics` largest, as circles: by size and near those like them.
-
-        `layout` goes to the Plotly figure's `update_layout`, here and in every other figure.
-        """
-        view = self.get_view()
-        figure = figures.topic_map(view.outline, view.chosen(topics, top_n_topics))
-        return figure.update_layout(**layout)
-
-    def visualize_barchart(
-        self,
-        topics: TopicList = None,
-        top_n_topics: int | None = 8,
-        n_words: int = 5,
-        **layout: Any,
-    ) -> "Figure":
-        """Bars for the top `n_words` of `topics`, or of the `top_n_topics`, with this `layout`."""
-        require_count("n_words", n_words)
-        view = self.get_view()
-        figure = figures.word_bars(view.outline, view.chosen(topics, top_n_topics), n_words)
-        return figure.update_layout(**layout)
-
-    def visualize_documents(
-        self, docs: Tweets | None = None, topics: TopicList = None, **layout: Any
-    ) -> "Figure":
-        """A map of up to 5,000 texts of `docs` in the circles of `topics`, with this `layout`."""
-        view = self.get_view(docs)
-        sample = view.sample()
-        posts = quote_rows(view.get_corpus(), sample.rows)
-        figure = figures.post_map(view.outline, view.chosen(topics), sample, posts)
-        return figure.update_layout(**layout)
-
-    def visualize_hierarchy(
-        self, hierarchical_topics: pd.DataFrame | None = None, **layout: Any
-    ) -> "Figure":
-        """A dendrogram of `hierarchical_topics`, by default Ward's tree, with this `layout`."""
-        view = self.get_view()
-        tree = view.tree() if hierarchical_topics is None else hierarchical_topics
-        return figures.dendrogram(view.outline, tree).update_layout(**layout)
-
-    def visualize_heatmap(
-        self, topics: TopicList = None, top_n_topics: int | None = None, **layout: Any
-    ) -> "Figure":
-        """A heatmap of the cosines between `topics`, or the `top_n_topics`, with this `layout`."""
-        view = self.get_view()
-        figure = figures.similarity_heatmap(view.outline, view.chosen(topics, top_n_topics))
-        return figure.update_layout(**layout)
-
-    def visualize_topics_over_time(
-        self,
-        topics_over_time: pd.DataFrame | None = None,
-        top_n_topics: int | None = 10,
-        topics: TopicList = None,
-        normalize_frequency: bool = False,
-        **layout: Any,
-    ) -> "Figure":
-        """A line for each of `topics`, or of the `top_n_topics`, with this `layout`.
-
-        Args:
-            topics_over_time: The table from that method; by default, with its defaults.
-            normalize_frequency: Scale each line, so that small topics can be seen beside large.
-        """
-        view = self.get_view()
-        table = self.topics_over_time() if topics_over_time is None else topics_over_time
-        chosen = view.chosen(topics, top_n_topics)
-        figure = figures.topic_lines(view.outline, chosen, table, normalize_frequency)
-        return figure.update_layout(**layout)
-
-    def visualize_course(
-        self, topic: int, docs: Tweets | None = None, *, time_zone: str = "UTC", **layout: Any
-    ) -> "Figure":
-        """Bars of one `topic` in `docs` over time: originals, retweets and each spike's post.
-
-        Dates are in `time_zone`, and the figure has this `layout`.
-        """
-        return self.get_view(docs).course_figure(topic, time_zone).update_layout(**layout)
-
-    def visualize_communities(self, docs: Tweets | None = None, **layout: Any) -> "Figure":
-        """A graph of the busiest communities in `docs` and their retweets, with this `layout`."""
-        view = self.get_view(docs)
-        return figures.community_graph(view.outline, view.communities()).update_layout(**layout)
-
-    def visualize_topics_per_community(
-        self,
-        docs: Tweets | None = None,
-        topics: TopicList = None,
-        top_n_topics: int | None = 25,
-        **layout: Any,
-    ) -> "Figure":
-        """A heatmap of each busy community's share of `docs` in `topics`, with this `layout`.
-
-        By default it has the `top_n_topics` largest.
-        """
-        view = self.get_view(docs)
-        chosen = view.chosen(topics, top_n_topics)
-        figure = figures.community_heatmap(view.outline, chosen, view.communities())
-        return figure.update_layout(**layout)
-
-    def visualize_thresholds(self, **layout: Any) -> "Figure":
-        """A curve of the number of topics at each merge threshold, with this `layout`."""
-        if (get_merging := self.get_view().get_merging) is None:
-            raise CommtopicError(f"{type(self).__name__} has no threshold; CommunityTopic does")
-        return figures.threshold_curve(get_merging()).update_layout(**layout)
 
     def _repr_html_(self) -> str | None:
         return self.get_view().summary() if hasattr(self, "fitted_") else None
@@ -427,6 +378,19 @@ class TopicModel(BaseEstimator, ABC, Generic[FitType]):
     def _topics(self) -> Topics:
         return self._fit.topics
 
+    @property
+    def _labels(self) -> list[str]:
+        return [self._topics.label(topic) for topic in range(len(self._topics))]
+
+    @property
+    def _record(self) -> Record:
+        settings = self.get_params(deep=False)
+        return Record(type(self).__name__, settings, self._fit, self._user_steps())
+
+    def _user_steps(self) -> list[str]:
+        """Sentences for `get_methods` on what the user did to the topics, such as merging them."""
+        return []
+
     def _fitted_posts(self, docs: Tweets | None) -> Corpus:
         kept = self._fit.corpus
         are_texts = isinstance(docs, list) and set(map(type, docs)) == {str}
@@ -447,6 +411,14 @@ class TopicModel(BaseEstimator, ABC, Generic[FitType]):
     def _by_group(self, corpus: Corpus, groups: pd.Series, global_tuning: bool) -> pd.DataFrame:
         topics, words = self._topics.of_post, self._count_words(corpus)
         return topics_by_group(topics, groups, corpus.texts.of_post, words, global_tuning)
+
+    def _grouping(self, corpus: Corpus, by: Any) -> Grouping:
+        return group_posts(corpus, by, lambda: self._communities_of(corpus))
+
+    def _compare(self, corpus: Corpus, by: Any) -> GroupComparison:
+        grouping, topics = self._grouping(corpus, by), topics_by_words(self, corpus)
+        words = self._count_words(corpus)
+        return compare_groups(corpus, grouping, topics, len(self._topics), words)
 
     def _voices(self, docs: Tweets | None) -> Voices:
         corpus = self._fitted_posts(docs)

@@ -16,6 +16,7 @@ from commtopic.io.table import Tweets
 from commtopic.lda.inference import infer_mixtures
 from commtopic.lda.training import STARTS, new_gensim_model, train_lda
 from commtopic.models.base import TopicModel
+from commtopic.models.refits import peak_topics
 from commtopic.models.settings import require_enough_texts
 from commtopic.pooling.communities import Partition
 from commtopic.pooling.schemes import check_scheme, pool_posts
@@ -212,11 +213,6 @@ class PooledLDA(TopicModel[LDAFit]):
 
     def _probabilities(self, shares: Floats) -> Floats:
         return shares if self.calculate_probabilities else shares.max(axis=1)
-
-
-def peak_topics(vectors: Floats) -> Ints:
-    """The largest entry of each topic vector; -1 for a vector of zeros."""
-    return np.where(vectors.any(axis=1), vectors.argmax(axis=1), -1)
 
 
 def _used_topics(

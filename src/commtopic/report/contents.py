@@ -1,134 +1,28 @@
-"""The data of the topic report and the brief: topics, themes and retweet communities."""
+"""The data of the topic report and the brief."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
-import polars as pl
 
-from commtopic.arrays import Floats, Ints, grouping, look_up
-from commtopic.pooling.communities import positions, retweet_graph
-from commtopic.report.outline import Merging, Outline, Sample, colour, pack_circles
+from commtopic.arrays import Ints
+from commtopic.report.network import Network
+from commtopic.report.outline import Outline, Sample, colour
+from commtopic.report.provenance import Methods
 from commtopic.report.quotes import Post, quote_rows
+from commtopic.report.thresholds import Merging
 from commtopic.report.timeline import Changes, Course, Timeline, find_changes, local_times
 from commtopic.text.corpus import Corpus
-from commtopic.topics.voices import Voices
-
-MAX_COMMUNITIES = 20
-MAX_TOPIC_COMMUNITIES = 4
-_LABEL_MARGIN = 0.75
-"""The space around a community's circle, in radii of the largest."""
-_VERDICTS = {
-    "one voice": "One voice: a single account is behind {Writer_share:.0%} of its posts.",
-    "one community": "One community: {Community_share:.0%} of its posts come from the same one.",
-    "many": "Many voices: the most prominent account is behind {Writer_share:.1%} of its posts.",
-}
-
-
-@dataclass(frozen=True)
-class Community:
-    """A retweet community. `size` counts its accounts, and `accounts` are the central ones."""
-
-    number: int
-    size: int
-    posts: int
-    accounts: list[str]
-    topics: list[int]
-    """Its main topics."""
-    counts: list[int]
-    """Its posts in every topic."""
-    circle: list[float]
-
-
-@dataclass(frozen=True)
-class Carriers:
-    """The accounts and communities behind a topic."""
-
-    verdict: str
-    writers: list[str]
-    retweeted: list[str]
-    amplifiers: list[str]
-    communities: list[tuple[list[str], int]]
-    """Each community's central accounts, and its number of posts in the topic."""
-
-
-@dataclass(frozen=True)
-class Network:
-    """The graph of the communities that post most, and each topic's carriers."""
-
-    n_communities: int
-    communities: list[Community]
-    links: list[tuple[int, int, int]]
-    """Two positions in `communities`, and the number of retweets between them."""
-    carriers: dict[int, Carriers]
-
-
-def has_authors(corpus: Corpus) -> bool:
-    return bool(corpus.posts["author"].count())
-
-
-def find_network(corpus: Corpus, topics: Ints, partition: pl.DataFrame) -> Network:
-    """`topics` has each post's topic, and `partition` has the columns `user` and `community`."""
-    voices = Voices.of(corpus, topics, partition)
-    info = voices.community_info().set_index("Community")
-    counts = voices.topics_per_community().reindex(
-        index=range(topics.max() + 1), columns=info.index, fill_value=0
-    )
-    largest = info.sort_values("Count", ascending=False, kind="stable").head(MAX_COMMUNITIES)
-    between = _retweets_between(corpus, partition, largest.index.to_list())
-    circles = _circles(between, largest["Size"].to_numpy()).round(3).tolist()
-    return Network(
-        n_communities=len(info),
-        communities=[
-            Community(n, size, posts, accounts, main, counts[n].tolist(), circle)
-            for (n, size, posts, accounts, main), circle in zip(
-                largest.itertuples(), circles, strict=True
-            )
-        ],
-        links=[(a, b, int(between[a, b])) for a, b in np.argwhere(np.triu(between, 1)).tolist()],
-        carriers={
-            row["Topic"]: _carriers(row, counts.loc[row["Topic"]], info["Central_accounts"])
-            for row in voices.topic_voices().to_dict("records")
-        },
-    )
-
-
-def _retweets_between(corpus: Corpus, partition: pl.DataFrame, numbers: list[int]) -> Floats:
-    """The retweet graph, summed over the accounts of each of these communities."""
-    graph = retweet_graph(corpus.posts)
-    place = positions(
-        partition["community"], pl.Series(numbers, dtype=partition["community"].dtype)
-    )
-    members = grouping(look_up(place, positions(graph.users, partition["user"])), len(numbers))
-    return (members @ graph.weights @ members.T).toarray()
-
-
-def _circles(between: Floats, sizes: Ints) -> Floats:
-    if not len(sizes):
-        return np.zeros((0, 3))
-    radii = np.sqrt(sizes / sizes.max())
-    # Communities that retweet the same others are placed together.
-    centres = pack_circles(np.log1p(between), radii / 2 + _LABEL_MARGIN, aspect=1.5)
-    return np.column_stack([centres, radii * 0.8])
-
-
-def _carriers(voices: dict[str, Any], counts: pd.Series, accounts: pd.Series) -> Carriers:
-    top = np.argsort(-counts.to_numpy(), kind="stable")[:MAX_TOPIC_COMMUNITIES]
-    return Carriers(
-        _VERDICTS[voices["Carried_by"]].format(**voices),
-        voices["Writers"],
-        voices["Retweeted"],
-        voices["Amplifiers"],
-        [(accounts.iat[i][:2], int(counts.iat[i])) for i in top if counts.iat[i]],
-    )
+from commtopic.topics.groups import GroupComparison
 
 
 @dataclass(frozen=True)
 class Topic:
     number: int
     title: str
+    summary: str | None
+    """A language model's line on it."""
     words: list[str]
     theme: int
     posts: int
@@ -164,6 +58,9 @@ class Collection:
     dates: str | None
     unit: str | None
     starts: list[str]
+    counts_in_no_topic: list[int]
+    not_on_axis: int
+    """Posts with no date, or with one far from all the others."""
 
 
 @dataclass(frozen=True)
@@ -180,9 +77,17 @@ class Contents:
     sample: Sample
     network: Network | None
     merging: Merging | None
+    groups: GroupComparison | None
+    methods: Methods
     posts: dict[int, Post]
     """Every post that the rest refers to, by its row."""
     topic_of_row: dict[int, int]
+    anonymous: bool = False
+    """Whether accounts have numbers in place of their handles."""
+
+    @property
+    def titles(self) -> list[str]:
+        return [topic.title for topic in self.topics]
 
 
 def gather_contents(
@@ -194,19 +99,22 @@ def gather_contents(
     sample: Sample,
     network: Network | None,
     merging: Merging | None,
+    groups: GroupComparison | None,
+    methods: Methods,
     title: str,
     method: str,
     time_zone: str,
 ) -> Contents:
     """`of_post` has each post's topic, and `representatives` has a `Row` column, best first."""
     timeline, retweet = Timeline(corpus, time_zone), corpus.cleaned["retweet"].to_numpy()
-    axis = timeline.axis(np.arange(len(corpus)))
+    axis = timeline.axis(every_row := np.arange(len(corpus)))
     quotes = _quotes_by_topic(corpus, of_post, representatives["Row"].to_numpy(np.int64))
     unplaced, *members = _rows_by_topic(of_post, len(outline))
     topics = [
         Topic(
             number=number,
             title=outline.titles[number],
+            summary=outline.summaries.get(number),
             words=[word for word, _ in outline.words[number]],
             theme=int(outline.themes[number]),
             posts=len(rows),
@@ -229,6 +137,8 @@ def gather_contents(
         dates=_dates(corpus, time_zone),
         unit=axis.unit if axis else None,
         starts=axis.starts() if axis else [],
+        counts_in_no_topic=timeline.counts(unplaced, axis).tolist() if axis else [],
+        not_on_axis=len(corpus) - (int(timeline.counts(every_row, axis).sum()) if axis else 0),
     )
     changes = find_changes(timeline, of_post, corpus.texts.of_post)
     posts = quote_rows(corpus, [*sample.rows, *_rows_quoted(topics, changes)], time_zone)
@@ -243,6 +153,8 @@ def gather_contents(
         sample=sample,
         network=network,
         merging=merging,
+        groups=groups,
+        methods=methods,
         posts=posts,
         topic_of_row={row: int(of_post[row]) for row in posts},
     )

@@ -17,11 +17,14 @@ from plotly.colors import hex_to_rgb
 from plotly.subplots import make_subplots
 
 from commtopic.progress import printable
-from commtopic.report.contents import Network
-from commtopic.report.outline import Merging, Outline, Sample, colour
+from commtopic.report.group_figure import AXIS_TITLE, COLOURS, MAX_GROUPS_DRAWN
+from commtopic.report.network import Network
+from commtopic.report.outline import Outline, Sample, colour
 from commtopic.report.quotes import Post, shortened
 from commtopic.report.scores import FlowDiagram, Metric, Model
+from commtopic.report.thresholds import Merging
 from commtopic.report.timeline import Course
+from commtopic.topics.groups import GroupComparison
 
 _BAR_COLUMNS = 4
 _MAX_LARGE_DOTS = 1000
@@ -29,6 +32,8 @@ _ROW_PIXELS = 20
 _DIAMETER_PIXELS = 80
 _MAX_NAME_LENGTH = 36
 _LINE_LENGTH = 60
+_OPEN_SYMBOL = 100
+"""Added to the number of one of Plotly's symbols, this makes it hollow."""
 
 
 def topic_map(outline: Outline, topics: list[int]) -> go.Figure:
@@ -247,6 +252,38 @@ def community_heatmap(outline: Outline, topics: list[int], network: Network) -> 
 
 def _community_names(network: Network) -> list[str]:
     return [_escape(f"@{community.accounts[0]}") for community in network.communities]
+
+
+def group_intervals(outline: Outline, topics: list[int], comparison: GroupComparison) -> go.Figure:
+    figure, groups = go.Figure(), comparison.groups[:MAX_GROUPS_DRAWN]
+    for number, group in enumerate(groups):
+        shares = [group.shares[topic] for topic in topics]
+        figure.add_scatter(
+            x=[share.share for share in shares],
+            y=np.arange(len(topics)) + 0.7 * ((number + 0.5) / len(groups) - 0.5),
+            error_x={
+                "array": [share.high - share.share for share in shares],
+                "arrayminus": [share.share - share.low for share in shares],
+                "width": 0,
+                "thickness": 1.3,
+            },
+            mode="markers",
+            name=_escape(group.name),
+            marker={
+                "color": COLOURS[number],
+                "size": 8,
+                "symbol": [number + _OPEN_SYMBOL * (not share.differs) for share in shares],
+            },
+            hovertext=[_escape(", ".join(share.words)) for share in shares],
+            hoverinfo="x+text+name",
+        )
+    names = _named_axis([_topic_name(outline, topic) for topic in topics])
+    figure.update_yaxes(**names, range=[len(topics) - 0.5, -0.5], showgrid=False, zeroline=False)
+    figure.update_xaxes(title=AXIS_TITLE, tickformat=".1~%", rangemode="tozero")
+    title = f"Topics by {_escape(comparison.by)}"
+    if len(groups) < len(comparison.groups):
+        title += f": the {len(groups)} largest groups of {len(comparison.groups)}"
+    return _styled(figure, title, height=200 + len(topics) * (12 + 9 * len(groups)))
 
 
 def score_bars(models: list[Model], metrics: list[Metric]) -> go.Figure:

@@ -24,6 +24,10 @@ _CSV_BATCH_ROWS = 20_000
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
+def counted(n: int, thing: str) -> str:
+    return f"{n:,} {thing}{'s' * (n != 1)}"
+
+
 def escape_markdown(value: object) -> str:
     """The value on one line, with Markdown's syntax escaped."""
     return _MARKUP.sub(r"\\\g<0>", printable(value))
@@ -59,6 +63,10 @@ def _cells(column: pl.Series) -> pl.Series:
 
 def _escape_formulas(texts: pl.Series) -> pl.Series:
     return texts.str.replace_all(_CONTROLS, "\ufffd").str.replace_all(_FORMULA, "${1}'${2}")
+
+
+def as_xml_text(text: str) -> str:
+    return _NOT_IN_XML.sub(" ", printable(text))
 
 
 def gexf_of(graph: Any) -> str:

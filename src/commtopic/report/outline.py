@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from commtopic.arrays import Floats, Ints, grouping, unit_rows
-from commtopic.topics.ctfidf import TopicWords, name_words
+from commtopic.topics.ctfidf import TopicWords
 
 # fmt: off
 _COLOURS = (
@@ -37,6 +37,7 @@ class Outline:
     themes: Ints
     theme_titles: list[str]
     """An entry for each theme."""
+    summaries: dict[int, str]
 
     def __len__(self) -> int:
         return len(self.titles)
@@ -70,45 +71,8 @@ class Sample:
     """The number of distinct texts that the sample was drawn from."""
 
 
-@dataclass(frozen=True)
-class Merged:
-    """A topic that a threshold makes from several clusters."""
-
-    topic: int
-    title: str
-    posts: int
-    clusters: list[int]
-
-
-@dataclass(frozen=True)
-class Threshold:
-    """What one value of the threshold gives."""
-
-    value: float | None
-    n_topics: int
-    merged: list[Merged]
-    """The topics that have several clusters."""
-    current: bool
-    """Whether these are the topics in the report."""
-
-
-@dataclass(frozen=True)
-class Merging:
-    """The data of the threshold slider."""
-
-    clusters: list[tuple[str, int, int]]
-    """Each cluster's title, number of posts, and topic in the report."""
-    thresholds: list[Threshold]
-    """In ascending order, then None for no merging."""
-    fitted_threshold: float | None
-
-
 def colour(number: int) -> str:
     return _COLOURS[number % len(_COLOURS)]
-
-
-def title_of(words: TopicWords) -> str:
-    return ", ".join(name_words(words)) or "(no words)"
 
 
 def pack_circles(vectors: Floats, radii: Floats, aspect: float = 1) -> Floats:

@@ -21,6 +21,11 @@ from commtopic.text.corpus import Corpus
 MAX_TEXT_LENGTH = 500
 # A reply deep in a thread starts with many handles, which would push its words out of view.
 _LEADING_HANDLES = re.compile(r"^(@\w+ @\w+ )(?:@\w+ ){2,}")
+# Addresses of pictures and films say nothing as text. Several in a row are marked once.
+_MEDIA = re.compile(
+    r"(?:\s*(?:(?:https?://)?\b(?:pic\.(?:twitter|x)\.com|\w+\.twimg\.com|twitpic\.com)/[!-~]*…?"
+    r"|https?://[!-~]+(?:/(?:photo|video)/\d|\.(?:jpe?g|png|gif|webp|mp4))\b(?:[?:][!-~]*)?))+"
+)
 
 _BLUESKY = r"^at://(did:[a-z]+:[A-Za-z0-9.-]+)/app\.bsky\.feed\.post/([A-Za-z0-9]+)$"
 _FIRST_SNOWFLAKE = datetime(2010, 11, 5, tzinfo=UTC)
@@ -73,10 +78,10 @@ def quote_rows(corpus: Corpus, rows: Iterable[int], time_zone: str = "UTC") -> d
 
 
 def readable(text: str) -> str:
-    """The text on one line, shortened, with the `&amp;` of Twitter's API decoded."""
-    return shortened(
-        _LEADING_HANDLES.sub(r"\1… ", printable(unescape(text)).strip()), MAX_TEXT_LENGTH
-    )
+    """The text on one line, shortened, without pictures' addresses, and with `&amp;` decoded."""
+    text = printable(unescape(text))
+    text = _MEDIA.sub(" [media]", text) if "/" in text else text
+    return shortened(_LEADING_HANDLES.sub(r"\1… ", text.strip()), MAX_TEXT_LENGTH)
 
 
 def shortened(text: str, length: int) -> str:

@@ -54,6 +54,8 @@ class Metric:
 @dataclass(frozen=True)
 class Model:
     name: str
+    family: str
+    """Such as "embedding model" or "LDA"."""
     colour: str
 
 
@@ -100,6 +102,8 @@ class Scores:
 
     title: str
     setting: str
+    conclusion: str
+    glossary: list[tuple[str, str]]
     seeds: int
     models: list[Model]
     metrics: list[Metric]
@@ -107,10 +111,10 @@ class Scores:
     rivalry: FlowDiagram | None
 
 
-def models_of(table: pd.DataFrame, names: list[str]) -> list[Model]:
+def models_of(table: pd.DataFrame, names: list[str], families: list[str]) -> list[Model]:
     """The models in a comparison's table. Those that differ only in pooling share a colour."""
     kinds, _ = pd.factorize(table["model"])
-    return [Model(name, colour(kind)) for name, kind in zip(names, kinds, strict=True)]
+    return list(map(Model, names, families, map(colour, kinds)))
 
 
 def metrics_of(table: pd.DataFrame, columns: list[str]) -> list[Metric]:

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from commtopic.arrays import Ints
+from commtopic.arrays import Bools, Ints
 from commtopic.errors import CommtopicError
 from commtopic.text.corpus import Corpus
 from commtopic.text.distinct import credit_texts
@@ -19,6 +19,10 @@ _MONDAY_TO_THURSDAY = np.timedelta64(3, "D")
 MAX_PERIODS = 130
 OUTLIER_SHARE = 0.01
 """The share of the dates, at either end, that may be outliers."""
+STRAY_SHARE = 0.1
+"""The share that may be, if a wide gap parts them from the rest."""
+MAX_STRAYS = 20
+"""More posts than this beyond one gap, close together, are an event."""
 
 MAX_SPIKES = 3
 MIN_SPIKE_POSTS = 10
@@ -91,9 +95,7 @@ class Timeline:
         if not len(rows):
             return None
         hours = self.periods(rows, "hour")
-        early, late = np.quantile(hours, [OUTLIER_SHARE, 1 - OUTLIER_SHARE], method="nearest")
-        margin = max((late - early) // 4, 24)
-        rows = rows[(hours >= early - margin) & (hours <= late + margin)]
+        rows = rows[_is_near(hours) & ~_is_stray(hours)]
         ends = rows[[self._times[rows].argmin(), self._times[rows].argmax()]]
         spans = {unit: self.periods(ends, unit).tolist() for unit in _NUMPY_UNITS}
         axes = [Axis(unit, first, last - first + 1) for unit, (first, last) in spans.items()]
@@ -130,8 +132,10 @@ class Timeline:
         credited = int(self._texts.rows[text])
         if self._texts.author_counts[text] < 2:
             return credited
-        writers = self._corpus.cleaned["writer"]
-        writer = writers[self._credited(rows[self._texts.of_post[rows] == text])]
+        writers, here = self._corpus.cleaned["writer"], rows[self._texts.of_post[rows] == text]
+        if 2 * writers.gather(here).eq_missing(writers[credited]).sum() > len(here):
+            return credited
+        writer = writers[self._credited(here)]
         if writer == writers[credited]:
             return credited
         copies = np.flatnonzero(self._texts.of_post == text)
@@ -166,6 +170,22 @@ def check_time_zone(time_zone: str) -> None:
         raise CommtopicError(
             f"the time zone {time_zone!r} is unknown; use a name such as UTC or America/New_York"
         )
+
+
+def _is_near(hours: Ints) -> Bools:
+    """Whether each time is within or close to the span of nearly all."""
+    early, late = np.quantile(hours, [OUTLIER_SHARE, 1 - OUTLIER_SHARE], method="nearest")
+    margin = max((late - early) // 4, 24)
+    return (hours >= early - margin) & (hours <= late + margin)
+
+
+def _is_stray(hours: Ints) -> Bools:
+    """Whether each time is one of a few, beyond a gap that would dwarf the span of most."""
+    early, late = np.quantile(hours, [STRAY_SHARE, 1 - STRAY_SHARE], method="nearest")
+    distinct = np.unique(hours)
+    starts = distinct[1:][np.diff(distinct) > 2 * max(late - early, 24)]
+    run, main_run = (np.searchsorted(starts, times, side="right") for times in (hours, early))
+    return (run != main_run) & (np.bincount(run)[run] <= MAX_STRAYS)
 
 
 def _period_starts(periods: Ints, unit: str) -> list[str]:
@@ -209,7 +229,7 @@ class Step:
 
 @dataclass(frozen=True)
 class Changes:
-    summary: str
+    finding: str
     steps: list[Step]
     """Only the steps in which something changed, the latest first."""
 
@@ -249,10 +269,10 @@ def find_changes(timeline: Timeline, topics: Ints, text_of_post: Ints) -> Change
         changes.sort(key=lambda each: (TRENDS.index(each.trend), -abs(each.now - each.before)))
         if changes:
             steps.append(Step(names[now], names[before], changes))
-    return Changes(_summary(unit, len(pairs), len(steps)), steps)
+    return Changes(_finding(unit, len(pairs), len(steps)), steps)
 
 
-def _summary(unit: str, compared: int, changed: int) -> str:
+def _finding(unit: str, compared: int, changed: int) -> str:
     if not compared:
         return f"No two {unit}s have {MIN_PERIOD_TEXTS} distinct texts each, so none are compared."
     return (

@@ -1,9 +1,9 @@
 """A fitted model as the plain values that reports and figures are made from."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -11,36 +11,23 @@ import polars as pl
 from scipy import sparse
 from sklearn.feature_extraction import DictVectorizer
 
-from commtopic.arrays import (
-    Floats,
-    Ints,
-    drawn_by_lot,
-    group_sizes,
-    group_sums,
-    grouping,
-    largest_first,
-    unit_rows,
-)
-from commtopic.cluster.clustering import Clustering
+from commtopic.arrays import Floats, Ints, drawn_by_lot, group_sizes, unit_rows
 from commtopic.errors import CommtopicError, require_count
 from commtopic.report import figures
-from commtopic.report.contents import Contents, Network, find_network, gather_contents, has_authors
-from commtopic.report.outline import (
-    Merged,
-    Merging,
-    Outline,
-    Sample,
-    Threshold,
-    spread_posts,
-    title_of,
-)
+from commtopic.report.anonymity import Anonymizer
+from commtopic.report.contents import Contents, gather_contents
+from commtopic.report.network import Network, find_network, has_authors
+from commtopic.report.outline import Outline, Sample, spread_posts
 from commtopic.report.pages import summary_html
+from commtopic.report.provenance import Methods
 from commtopic.report.quotes import quote_rows
+from commtopic.report.thresholds import Merging
+from commtopic.report.thresholds import try_thresholds as try_thresholds
 from commtopic.report.timeline import Timeline, check_time_zone
 from commtopic.text.corpus import Corpus
 from commtopic.text.words import WordCounts
-from commtopic.topics.ctfidf import describe
-from commtopic.topics.merging import topic_tree, word_merger
+from commtopic.topics.groups import GroupComparison
+from commtopic.topics.merging import topic_tree
 from commtopic.topics.table import Topics
 
 if TYPE_CHECKING:
@@ -51,7 +38,6 @@ N_REPRESENTATIVES = 6
 N_TOPICS_IN_SUMMARY = 10
 # So few can be read as a list, and themes would only force unlike ones together.
 MAX_TOPICS_WITHOUT_THEMES = 15
-THRESHOLDS = [percent / 100 for percent in (*range(10, 65, 5), 70, 80, 90)]
 
 
 @dataclass(frozen=True)
@@ -60,7 +46,11 @@ class View:
 
     method: str
     topics: Topics
+    file_names: list[str]
     get_corpus: Callable[[], Corpus]
+    get_groups: Callable[[Any], GroupComparison]
+    get_methods: Callable[[GroupComparison | None, Callable[[str], str] | None], Methods]
+    """From the groups that are compared, and a function that hides handles."""
     get_communities: Callable[[], pl.DataFrame]
     get_post_vectors: Callable[[Ints], Floats]
     """From rows to vectors that are near for like posts."""
@@ -70,29 +60,38 @@ class View:
     get_themes: Callable[[], pd.DataFrame] | None = None
     get_merging: Callable[[], Merging] | None = None
 
-    def contents(self, title: str, time_zone: str) -> Contents:
+    def contents(
+        self, title: str, time_zone: str, *, by: Any = None, anonymous: bool = False
+    ) -> Contents:
+        """What the report and the brief show. `by` is as for `compare_groups`."""
         check_time_zone(time_zone)
-        return gather_contents(
-            self.get_corpus(),
+        corpus, groups = self.get_corpus(), None if by is None else self.get_groups(by)
+        anonymizer = Anonymizer(corpus, self.file_names)
+        contents = gather_contents(
+            corpus,
             self.topics.of_post,
             self.outline,
             self.topics.representative_table(range(len(self.topics)), N_REPRESENTATIVES),
             sample=self.sample(),
-            network=self.network() if has_authors(self.get_corpus()) else None,
+            network=self.network() if has_authors(corpus) else None,
             merging=self.get_merging() if self.get_merging else None,
+            groups=groups,
+            methods=self.get_methods(groups, anonymizer.text if anonymous else None),
             title=title,
             method=self.method,
             time_zone=time_zone,
         )
+        return replace(anonymizer.record(contents), anonymous=True) if anonymous else contents
 
     @cached_property
     def outline(self) -> Outline:
         topics, vectors = self.topics, self.topic_vectors
-        titles = [topics.labels.get(t) or title_of(words) for t, words in enumerate(topics.words)]
+        titles = [topics.label(topic) for topic in range(len(topics))]
         if vectors is None:
             vectors = unit_rows(self._top_words().counts.toarray())
         sizes = group_sizes(topics.of_post, len(topics))
-        return Outline(titles, topics.words, sizes, vectors, *self._themes(titles))
+        themes, theme_titles = self._themes(titles, sizes)
+        return Outline(titles, topics.words, sizes, vectors, themes, theme_titles, topics.summaries)
 
     def chosen(self, topics: Iterable[int] | None, top_n_topics: int | None = None) -> list[int]:
         """These topics, or else the largest, or else all. -1 is never drawn."""
@@ -131,7 +130,8 @@ class View:
         return Sample(rows.tolist(), topics.tolist(), spots.round(3).tolist(), int(placed.sum()))
 
     def network(self) -> Network:
-        return find_network(self.get_corpus(), self.topics.of_post, self.get_communities())
+        topics = self.topics
+        return find_network(self.get_corpus(), topics.of_post, len(topics), self.get_communities())
 
     def communities(self) -> Network:
         """The network, for what cannot be drawn without a community."""
@@ -152,45 +152,12 @@ class View:
         scores = sparse.csr_array(vectorizer.fit_transform(map(dict, self.topics.words)))
         return WordCounts(vectorizer.feature_names_, vectorizer.feature_names_, scores)
 
-    def _themes(self, titles: list[str]) -> tuple[Ints, list[str]]:
+    def _themes(self, titles: list[str], sizes: Ints) -> tuple[Ints, list[str]]:
         """Each topic's theme, and each theme's title."""
         if self.get_themes is None or len(titles) <= MAX_TOPICS_WITHOUT_THEMES:
             return np.arange(len(titles)), titles
-        themes, names = np.zeros(len(titles), dtype=np.int64), []
-        for theme in self.get_themes().to_dict("records"):
-            topics, words = theme["Topics"], [(word, 1.0) for word in theme["Representation"]]
-            themes[topics] = theme["Theme"]
-            names.append(titles[topics[0]] if len(topics) == 1 else title_of(words))
-        return themes, names
-
-
-def try_thresholds(clustering: Clustering, topics: Topics, threshold: float | None) -> Merging:
-    """`threshold` is the model's setting. Its `topics` may have been changed further."""
-    cluster, n_words = clustering.subclusters.cluster, max(map(len, topics.words))
-    merge_above = word_merger(group_sums(cluster, clustering.subclusters.words.counts))
-    # Clusters × topics, in posts.
-    posts = group_sums(cluster, grouping(topics.of_subcluster, len(topics), clustering.sizes).T)
-    sizes = np.bincount(cluster, clustering.sizes).astype(np.int64)
-    by_size = np.argsort(-sizes, kind="stable")
-    words = clustering.words.summed(cluster, len(sizes))
-
-    def outcome(value: float | None) -> Threshold:
-        of_cluster = largest_first(merge_above(value), sizes)
-        titles = _titles(words, of_cluster, n_words)
-        merged = []
-        for topic in np.flatnonzero(np.bincount(of_cluster) > 1).tolist():
-            parts = by_size[of_cluster[by_size] == topic]
-            merged.append(Merged(topic, titles[topic], int(sizes[parts].sum()), parts.tolist()))
-        is_current = np.array_equal(of_cluster[cluster], topics.of_subcluster)
-        return Threshold(value, len(titles), merged, is_current)
-
-    threshold = None if threshold is None else float(threshold)
-    values = sorted({*THRESHOLDS, *([] if threshold is None else [threshold])})
-    titles = _titles(words, np.arange(len(sizes)), n_words)
-    main_topics = posts.toarray().argmax(axis=1).tolist()
-    described = list(zip(titles, sizes.tolist(), main_topics, strict=True))
-    return Merging(described, [outcome(value) for value in [*values, None]], threshold)
-
-
-def _titles(words: WordCounts, groups: Ints, n_words: int) -> list[str]:
-    return [title_of(best) for best in describe(words.summed(groups, groups.max() + 1), n_words)]
+        members = [sorted(theme, key=lambda t: -sizes[t]) for theme in self.get_themes()["Topics"]]
+        themes = np.zeros(len(titles), dtype=np.int64)
+        for theme, topics in enumerate(members):
+            themes[topics] = theme
+        return themes, self.topics.group_labels(members)

@@ -14,7 +14,12 @@ from commtopic.pooling.communities import RetweetGraph, retweet_graph
 from commtopic.text.corpus import Corpus
 
 N_SHOWN = 5
+MIN_POSTS = 2
+"""An account with one post in a topic does not stand out from the rest."""
 ONE_VOICE_SHARE = 0.5
+# A few voices carry a topic where one has a quarter of it, or three have half.
+LEADING_VOICE_SHARE = 0.25
+N_FEW_VOICES = 3
 ONE_COMMUNITY_SHARE = 2 / 3
 
 
@@ -65,24 +70,36 @@ class Voices:
         retweet, writer, user = pl.col("retweet"), pl.col("writer"), pl.col("user")
         only_amplifies = retweet & ~user.is_in(writer.drop_nulls().implode())
         linked = pl.col("community").filter(pl.col("community") >= 0)
+        roles = {
+            "Writers": user.filter(~retweet),
+            "Retweeted": writer.filter(retweet),
+            "Amplifiers": user.filter(only_amplifies),
+        }
         table = (
             self.posts.filter(pl.col("topic") >= 0)
             .group_by(Topic="topic")
             .agg(
                 Count=pl.len(),
-                Writers=_commonest(user.filter(~retweet)),
-                Retweeted=_commonest(writer.filter(retweet)),
-                Amplifiers=_commonest(user.filter(only_amplifies)),
+                **{role: _commonest(accounts, MIN_POSTS) for role, accounts in roles.items()},
+                **{f"{role}_counts": _top_counts(accounts) for role, accounts in roles.items()},
                 Writer_share=_largest_share(writer),
+                Few_writers_share=_largest_share(writer, N_FEW_VOICES),
                 Community_share=_largest_share(linked),
             )
         )
         carried_by = (
             pl.when(pl.col("Writer_share") > ONE_VOICE_SHARE)
             .then(pl.lit("one voice"))
+            .when(
+                (pl.col("Writer_share") >= LEADING_VOICE_SHARE)
+                | (pl.col("Few_writers_share") > ONE_VOICE_SHARE)
+            )
+            .then(pl.lit("a few voices"))
             .when(pl.col("Community_share") > ONE_COMMUNITY_SHARE)
             .then(pl.lit("one community"))
-            .otherwise(pl.lit("many"))
+            .when(pl.col("Writer_share") > 0)
+            .then(pl.lit("many"))
+            .otherwise(pl.lit("unknown"))
         )
         return _to_pandas(table.with_columns(Carried_by=carried_by).sort("Topic"))
 
@@ -102,16 +119,20 @@ class Voices:
         return graph
 
 
-def _commonest(values: pl.Expr) -> pl.Expr:
+def _commonest(values: pl.Expr, min_count: int = 1) -> pl.Expr:
     ordered = values.drop_nulls().sort()
-    distinct = ordered.unique(maintain_order=True)
-    return distinct.sort_by(ordered.unique_counts(), descending=True, maintain_order=True).head(
-        N_SHOWN
-    )
+    distinct, counts = ordered.unique(maintain_order=True), ordered.unique_counts()
+    ranked = distinct.sort_by(counts, descending=True, maintain_order=True)
+    return ranked.filter(counts.sort(descending=True) >= min_count).head(N_SHOWN)
 
 
-def _largest_share(values: pl.Expr) -> pl.Expr:
-    return values.drop_nulls().unique_counts().max().fill_null(0) / pl.len()
+def _top_counts(values: pl.Expr) -> pl.Expr:
+    counts = values.drop_nulls().unique_counts().sort(descending=True).cast(pl.Int64)
+    return counts.filter(counts >= MIN_POSTS).head(N_SHOWN)
+
+
+def _largest_share(values: pl.Expr, n: int = 1) -> pl.Expr:
+    return values.drop_nulls().unique_counts().top_k(n).sum() / pl.len()
 
 
 def _to_pandas(table: pl.DataFrame) -> pd.DataFrame:

@@ -6,11 +6,14 @@ function changesView() {
     name: title, colour,
     values: collection.starts.map((_, i) => sum(topics.map((n) => data.topics[n].counts[i]))),
   }));
+  const unplaced = { name: "In no topic", colour: GREY, values: collection.counts_in_no_topic };
+  const all = sum(unplaced.values) ? [...series, unplaced] : series;
   const title = `Posts in each ${collection.unit}, by ${hasThemes ? "theme" : "topic"}`;
   return [
-    section(title, note(`${data.time_zone} time.`),
-      timeChart(title, collection, series, { height: 280 }), legend(series.slice(0, 20))),
-    section("New, rising and fading", note(changes.summary),
+    section(title, note(`${data.time_zone} time.`, notDrawn(collection.not_on_axis)),
+      legend([...series.slice(0, 20), ...all.slice(series.length)]),
+      timeChart(title, collection, all, { height: 280 })),
+    section("New, rising and fading", note(changes.finding),
       shortList("ol.steps", changes.steps, stepRow, 6, 12))];
 }
 

@@ -1,7 +1,5 @@
 // Small SVG charts, drawn at the width that they have so that their text stays legible.
 
-const tooltip = html("div.tooltip", { hidden: "" });
-
 /** `draw(width)` gives the chart's height and its shapes. */
 function chart(label, draw) {
   const frame = html("div.chart");
@@ -17,20 +15,6 @@ function chart(label, draw) {
     requestAnimationFrame(frame.redraw);
   }).observe(frame);
   return frame;
-}
-
-/** Attributes that show `content(event)` beside the pointer. */
-function hovering(content) {
-  function show(event) {
-    const shown = content(event);
-    tooltip.hidden = !shown;
-    (event.target.closest("dialog") ?? document.body).append(fill(tooltip, shown));
-    const { width, height } = tooltip.getBoundingClientRect();
-    const below = event.clientY + 16 + height < innerHeight;
-    tooltip.style.left = `${Math.max(4, Math.min(event.clientX + 14, innerWidth - width - 20))}px`;
-    tooltip.style.top = `${below ? event.clientY + 16 : event.clientY - height - 12}px`;
-  }
-  return { onpointermove: show, onpointerleave: () => (tooltip.hidden = true) };
 }
 
 const bar = (share, colour) =>
@@ -81,7 +65,7 @@ function timeChart(label, { starts, unit }, series, { height = 190, marked = [] 
       .map(({ name, colour, values }) =>
         html("div", dot(colour), isolated(name), `: ${number(values[i])}`)),
   ];
-  return chart(label, (width) => {
+  const draw = (width) => {
     const step = (width - left) / starts.length;
     const [x, thickness] = [(i) => left + (i + 0.5) * step, Math.min(0.82 * step, 48)];
     const stacked = starts.map(() => 0);
@@ -97,10 +81,21 @@ function timeChart(label, { starts, unit }, series, { height = 190, marked = [] 
       starts.map((start, i) => [
         named(i) && svg("text.middle", { x: x(i), y: base + 14 }, periodName(start, unit, true)),
         svg("rect.target", { x: x(i) - step / 2, y: top, width: step, height: base - top,
-          ...hovering(() => describe(i)) })]),
+          ...inspectable(() => describe(i)) })]),
       marked.map((i, n) => svg("g.mark", { transform: `translate(${x(i)} ${y(totals[i]) - 12})` },
         svg("circle", { r: 9 }), svg("text.middle", n + 1)))];
-  });
+  };
+  return [chart(label, draw), valueTable(label, starts.map((s) => periodName(s, unit)), series, totals)];
+}
+
+/** A time chart's figures, to read without pointing. */
+function valueTable(label, periods, series, totals) {
+  const row = (period, i) => html("tr", html("th", { scope: "row" }, period),
+    html("td", number(totals[i])), series.map(({ values }) => html("td", number(values[i]))));
+  const headings = ["Period", "All", ...series.map(({ name }) => isolated(name))];
+  const ontoggle = ({ target }) =>
+    target.children.length === 1 && target.append(table(label, headings, html("tbody", periods.map(row))));
+  return html("details", { ontoggle }, html("summary", "Show the values"));
 }
 
 /** The scale that fits [x, y, radius] circles in a width, and the height that they then need. */
@@ -129,3 +124,9 @@ function placeLabels(labels, width) {
 
 const clipped = (text, length) =>
   [...text].length > length ? `${[...text].slice(0, length - 1).join("")}…` : text;
+
+/** The words of a text, in up to three lines of about `length` characters. */
+function wrapped(text, length) {
+  const lines = text.match(new RegExp(`\\S.{0,${length - 1}}(?=\\s|$)|\\S+`, "gu")) ?? [];
+  return [...lines.slice(0, 2), lines.slice(2).join(" ")].filter(Boolean).map((line) => clipped(line, length + 4));
+}

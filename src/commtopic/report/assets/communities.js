@@ -1,7 +1,7 @@
 // The retweet communities: as a graph, and against the topics.
 
-const nameOf = (community) => `@${community.accounts[0]}`;
-const mainColour = ({ topics }) => (topics.length ? colourOf(data.topics[topics[0]]) : "#8a93a0");
+const nameOf = (community) => handle(community.accounts[0]);
+const mainColour = ({ topics }) => (topics.length ? colourOf(data.topics[topics[0]]) : GREY);
 
 function communitiesView() {
   const { communities, n_communities } = data.network;
@@ -14,7 +14,7 @@ function communitiesView() {
       chart("The graph of the communities", drawGraph)),
     section("Topics × communities",
       note("The share of each topic's posts that each community made."), crossTable()),
-    section("Who is in them", memberTable())];
+    section("Who is in them", memberTable(communities))];
 }
 
 function drawGraph(width) {
@@ -29,13 +29,14 @@ function drawGraph(width) {
     return svg("path.link", {
       d: `M${nodes[a].slice(0, 2)}L${nodes[b].slice(0, 2)}`,
       "stroke-width": 0.5 + 9 * strength, opacity: 0.08 + 0.45 * strength,
-      ...hovering(() => [count(retweets, "retweet"), " between ",
+      ...inspectable(() => [count(retweets, "retweet"), " between ",
         handles([a, b].map((i) => communities[i].accounts[0]))]) });
   };
   const node = (community, i) => {
     const [cx, cy, r] = nodes[i];
     return svg("circle.node", { cx, cy, r: Math.max(r, 4), fill: mainColour(community),
-      ...hovering(() => [html("b", handles(community.accounts)),
+      tabindex: 0, "aria-label": nameOf(community),
+      ...inspectable(() => [html("b", handles(community.accounts)),
         note(`${count(community.size, "account")} · ${count(community.posts, "post")}`),
         mainTopics(community)]) });
   };
@@ -51,11 +52,11 @@ function crossTable() {
   const { communities } = data.network;
   const cell = (topic) => (community) => {
     const posts = community.counts[topic.number];
-    const share = posts / topic.posts;
+    const share = posts / topic.posts || 0;
     const style = `background:rgb(59 111 212 / ${Math.min(1, 1.1 * share ** 0.7)});` +
       (share > 0.55 ? "color:#fff" : "");
     const describe = () => [`${count(posts, "post")} from the community of `, handles(community.accounts)];
-    return html("td.cell", { style, ...hovering(describe) }, share >= 0.05 && `${Math.round(100 * share)}%`);
+    return html("td.cell", { style, ...inspectable(describe) }, share >= 0.05 && `${Math.round(100 * share)}%`);
   };
   const row = (topic) =>
     html("tr", html("th", { scope: "row" }, topicLink(topic)), communities.map(cell(topic)));
@@ -65,11 +66,11 @@ function crossTable() {
   return [html("div.crossed", table("Topics by community", headings, body)), more];
 }
 
-function memberTable() {
+function memberTable(communities) {
   const row = (community) => html("tr",
     html("th.wide", { scope: "row" }, handles(community.accounts)),
     html("td", number(community.size)), html("td", number(community.posts)),
     html("td.wide", mainTopics(community)));
   return table("Communities", ["Central accounts", "Accounts", "Posts", html("span.wide", "Main topics")],
-    html("tbody", data.network.communities.map(row)));
+    html("tbody", communities.map(row)));
 }

@@ -13,8 +13,9 @@ function scoreTable() {
   const cell = (i) => (metric) => html("td",
     html(isBest(metric, i) ? "b.best" : "span", written(metric, metric.values[i])),
     present(metric.spreads[i]) && html("span.note", ` ±${written(metric, metric.spreads[i])}`));
-  const row = ({ name, colour }, i) =>
-    html("tr", html("th", { scope: "row" }, dot(colour), isolated(name)), data.metrics.map(cell(i)));
+  const row = ({ name, family, colour }, i) => html("tr",
+    html("th", { scope: "row" }, dot(colour), isolated(name), html("span.note", ` ${family}`)),
+    data.metrics.map(cell(i)));
   const baselines = data.metrics.some((metric) => metric.baseline) && html("tr.note",
     html("th", { scope: "row" }, "With no topics at all"),
     data.metrics.map((metric) => html("td", metric.baseline && written(metric, metric.baseline.value),
@@ -52,7 +53,12 @@ const spreadNote = data.seeds > 1
 document.body.append(
   masthead("Comparison", data.setting, []),
   html("main.column",
+    section("Conclusion", html("p.prose", data.conclusion)),
     section("Scores", note(spreadNote), scoreTable(), data.notes.map((text) => note(text))),
+    section("What the names mean",
+      note("The word in brackets is a model's pooling. LDA trains on the pooled posts, and an ",
+        "embedding model takes a post's context from them."),
+      definitions(data.glossary)),
     html("section.card.multiples", data.metrics.map(scoreChart)),
     data.rivalry && flowsSection(data.rivalry)),
   html("footer.column", note("Made by commtopic.")));

@@ -35,8 +35,12 @@ const percent = (share) =>
 
 /** People's words, which may run right to left, kept from disturbing the words around them. */
 const isolated = (text) => html("bdi", text);
-const handles = (accounts) => between(accounts.map((name) => isolated(`@${name}`)), ", ");
+const handle = (account) => (data.anonymous ? account : `@${account}`);
+const handles = (accounts) => between(accounts.map(handle).map(isolated), ", ");
+const GREY = "#8a93a0";
 const note = (...text) => html("p.note", text);
+const definitions = (pairs) =>
+  html("dl.terms", pairs.map(([term, meaning]) => [html("dt", term), html("dd", meaning)]));
 const section = (title, ...content) => html("section.card", html("h2", title), content);
 
 function masthead(kind, summary, figures) {
@@ -48,22 +52,34 @@ function masthead(kind, summary, figures) {
 
 /** A list that shows its first few items, and a button for the next `step`. */
 function shortList(tag, items, render, first, step = Infinity) {
-  const list = html(tag, items.slice(0, first).map(render));
+  const list = html(tag);
   const button = html("button.more", { type: "button", onclick: extend });
   function extend() {
     const shown = list.children.length;
-    list.append(...items.slice(shown, shown + step).map((item, i) => render(item, shown + i)));
+    button.show(shown + step);
     list.children[shown].querySelector("a")?.focus();
-    label();
   }
-  function label() {
+  /** Show `n` items, and return how many there were. */
+  button.show = (n) => {
+    const shown = list.children.length;
+    list.append(...items.slice(shown, n).map((item, i) => render(item, shown + i)));
+    [...list.children].slice(n).forEach((item) => item.remove());
     const left = items.length - list.children.length;
     button.hidden = !left;
     button.textContent = `Show ${number(Math.min(left, step))} more`;
-  }
-  label();
+    return shown;
+  };
+  button.show(first);
   return [list, button];
 }
+
+// Paper has no buttons, so every list is printed whole. One may have more lists in it.
+addEventListener("beforeprint", () => {
+  for (let button; (button = document.querySelector(".more:not([hidden])")); ) {
+    const [extended, shown] = [button, button.show(Infinity)];
+    addEventListener("afterprint", () => extended.show(shown), { once: true });
+  }
+});
 
 /** A table that scrolls sideways on a narrow screen, by keyboard too. */
 function table(label, headings, body) {

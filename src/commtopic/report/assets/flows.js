@@ -2,6 +2,7 @@
 
 function flowsSection({ sides, flows, masked }) {
   const names = sides.map((side) => side.model);
+  const familyOf = (name) => data.models.find((model) => model.name === name).family;
   const pairing = html("div.pairing", { "aria-live": "polite" });
   function choose(side, topic) {
     const topicFlows = flows.filter((flow) => flow.ends[side] === sides[side].topics.indexOf(topic));
@@ -27,9 +28,11 @@ function flowsSection({ sides, flows, masked }) {
     section("Topic against topic",
       note("A band is the distinct texts that two topics share, on the first seed. Choose a topic ",
         "to read them; their times are in UTC.", masked && " The posts are shown as the models saw them, masked."),
-      html("div.heading.ends", names.map((name) => html("b", name))), diagram, pairing),
+      html("div.heading.ends", names.map((name) => html("div", html("b", name), note(familyOf(name))))),
+      diagram, pairing),
     section("Which topics both find",
-      note("A topic counts as found by one model alone only if that model finds it on every seed."),
+      note("A topic counts as found by one model alone only if that model finds it on every seed. ",
+        "Where one model has a topic whole and the other has it in parts, both find it."),
       html("div.halves", sides.map(verdictTable)))];
 }
 
@@ -55,7 +58,7 @@ function drawFlows(width, sides, flows, chosen, choose) {
       d: `M${edges[0]} ${left}C${middle} ${left} ${middle} ${right} ${edges[1]} ${right}v${h}` +
         `C${middle} ${right + h} ${middle} ${left + h} ${edges[0]} ${left + h}z`,
       fill: ends[0].colour,
-      ...hovering(() => [html("b", between(ends.map((end) => isolated(end.title)), " → ")),
+      ...inspectable(() => [html("b", between(ends.map((end) => isolated(end.title)), " → ")),
         note(count(flow.texts, "distinct text")), quote({ ...flow.posts[0], link: null })]) });
   };
   const node = (side) => (topic, i) => {
@@ -72,7 +75,7 @@ function drawFlows(width, sides, flows, chosen, choose) {
 function verdictTable({ model, topics }) {
   const row = ({ title, colour, texts, verdict }) => html("tr",
     html("th", { scope: "row" }, dot(colour), isolated(title)),
-    html("td", number(texts)), html("td", verdict.replace(model, "this model")));
+    html("td", number(texts)), html("td.wide", verdict.replace(`only ${model}`, "only this model")));
   const judged = topics.filter((topic) => topic.verdict);
-  return table(`Topics of ${model}`, [model, "Texts", "Verdict"], html("tbody", judged.map(row)));
+  return table(`Topics of ${model}`, [model, "Texts", html("span.wide", "Verdict")], html("tbody", judged.map(row)));
 }

@@ -12,7 +12,8 @@ function mapView() {
   return html("section.card",
     html("div.heading", html("h2", "Map of the posts"), hasThemes && html("label", "Zoom to ", zoom)),
     note(sampled, " A circle is a topic, and its area is its number of posts. Like topics lie ",
-      "together, but distances are only a guide. Point at a dot to read it."),
+      "together, but distances are only a guide. Point at a dot or tap it to read it. ",
+      "On a keyboard, the arrow keys go through a topic's posts."),
     map);
 }
 
@@ -26,10 +27,10 @@ function drawMap(width, theme) {
     ? data.themes.map(({ title, topics }) => [title, topics.map((n) => data.topics[n])])
     : topics.map((topic) => [topic.title, [topic]]);
   const labels = named.map(([title, members]) => {
-    const mean = (axis) => sum(members.map((topic) => topic.circle[axis] * topic.posts)) /
-      sum(members.map((topic) => topic.posts));
+    const area = ({ circle }) => circle[2] ** 2;
+    const mean = (axis) => sum(members.map((t) => t.circle[axis] * area(t))) / sum(members.map(area));
     const [x, y] = place([mean(0), mean(1)]);
-    return { x, y, lines: title.split(", ").slice(0, 2).map((word) => clipped(word, 20)) };
+    return { x, y, lines: wrapped(title, 16) };
   });
   return [fitted.height, islands, placeLabels(labels, width)];
 }
@@ -38,16 +39,35 @@ function island(topic, place) {
   const sampled = data.sample.topics.flatMap((n, i) => (n === topic.number ? [i] : []));
   const [cx, cy, r] = place(topic.circle);
   const points = sampled.map((i) => place(data.sample.points[i]));
-  function describe(event) {
-    const frame = event.target.closest("svg").getBoundingClientRect();
-    const distances = points.map(([x, y]) =>
-      Math.hypot(frame.x + x - event.clientX, frame.y + y - event.clientY));
-    const post = data.posts[data.sample.rows[sampled[distances.indexOf(Math.min(...distances))]]];
-    return [html("b", isolated(topic.title)), post && quote({ ...post, link: null })];
+  let current = -1;
+  function describe(i, pinned) {
+    const post = data.posts[data.sample.rows[sampled[i]]];
+    return [html("b", isolated(topic.title)), post && quote(pinned ? post : { ...post, link: null }),
+      pinned && html("a", opening(topic), "Open this topic")];
+  }
+  function nearest({ x, y }) {
+    const frame = shape.closest("svg").getBoundingClientRect();
+    const distances = points.map((dot) => Math.hypot(frame.x + dot[0] - x, frame.y + dot[1] - y));
+    return distances.indexOf(Math.min(...distances));
+  }
+  function onkeydown(event) {
+    const step = { ArrowRight: 1, ArrowLeft: -1 }[event.key];
+    if (!step) return;
+    event.preventDefault();
+    current = (current + step + points.length) % points.length;
+    showTooltip(shape, describe(current, false), middleOf(shape));
+  }
+  const reading = inspectable((point, pinned) => describe(nearest(point), pinned));
+  // A finger cannot hover, so its tap reads a post, and the label has the link to the topic.
+  function onclick(event) {
+    event.preventDefault();
+    if (wasTapped) reading.onclick(event);
+    else openTopic(topic);
   }
   const thickness = Math.max(1.8, Math.min(7, (1.05 * r) / Math.sqrt(points.length)));
-  return svg("a.island", { ...opening(topic), ...hovering(describe), "aria-label": topic.title },
+  const shape = svg("a.island", { ...opening(topic), ...reading, onclick, onkeydown, "aria-label": topic.title },
     svg("circle", { cx, cy, r: r + 1, fill: colourOf(topic) }),
     svg("path", { d: points.map(([x, y]) => `M${x} ${y}h0`).join(""), stroke: colourOf(topic),
       "stroke-width": thickness }));
+  return shape;
 }

@@ -1,7 +1,7 @@
 // The threshold slider. Each stop shows what that threshold alone makes of the clusters.
 
 function mergingView() {
-  const { thresholds, fitted_threshold } = data.merging;
+  const { thresholds, fitted_threshold, edited } = data.merging;
   const [summary, outcome] = [html("div", { "aria-live": "polite" }), html("div")];
   const slider = html("input", { type: "range", min: 0, max: thresholds.length - 1,
     value: thresholds.findIndex(({ value }) => value === fitted_threshold),
@@ -25,6 +25,7 @@ function mergingView() {
       note("Clusters merge where the words of every two are more alike than the threshold, so a ",
         "lower one gives fewer and broader topics. Above each threshold is the number of topics ",
         "that it alone gives, before any requested number of topics or merge by hand."),
+      edited && html("p.prose", "These figures are for a fresh fit, before the edits that this report shows."),
       html("div.slider", { style: `--stops:${stops.length}` },
         html("div.stops", { "aria-hidden": true }, stops), slider),
       summary),
@@ -47,7 +48,8 @@ function outcomeOf({ value, n_topics, merged, current }) {
 function mergedCard({ topic, title, posts, clusters }) {
   const part = (cluster) => {
     const [words, size, inReport] = data.merging.clusters[cluster];
-    return html("li", topicLink(data.topics[inReport], words), html("span.note", number(size)));
+    return html("li", inReport < 0 ? isolated(words) : topicLink(data.topics[inReport], words),
+      html("span.note", number(size)));
   };
   return html("li.card", html("h3", isolated(title)),
     note(`Topic ${topic} at this threshold: ${count(posts, "post")}, from`),

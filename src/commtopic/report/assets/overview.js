@@ -1,4 +1,4 @@
-// The first screen: themes, and their topics by size.
+// The lists of topics: by size, and by theme.
 
 const hasThemes = data.themes.length > 1 && data.themes.length < data.topics.length;
 const largestFirst = [...data.topics].sort((a, b) => b.posts - a.posts);
@@ -15,13 +15,15 @@ function opening(topic) {
   return { href: `#topic-${topic.number}`, onclick };
 }
 
+const topWords = ({ words }) => note(between(words.slice(0, 8).map(isolated), ", "));
+const summaryOf = ({ summary }) => summary && html("p.summary", { dir: "auto" }, summary);
+
 function topicRow(topic) {
-  const inTitle = topic.title.split(", ");
-  const otherWords = topic.words.filter((word) => !inTitle.includes(word)).slice(0, 6);
   return html("li.topic",
     html("div",
       html("h3", html("a", opening(topic), isolated(topic.title))),
-      note(between(otherWords.map(isolated), ", ")),
+      summaryOf(topic),
+      topWords(topic),
       html("div.size",
         html("div", bar(topic.posts / largestFirst[0].posts, colourOf(topic)),
           note(html("b", count(topic.posts, "post")), ` · topic ${topic.number}`)),
@@ -37,8 +39,9 @@ function themeCard(theme) {
     shortList("ol.rows", topics, topicRow, 3));
 }
 
-function overview() {
-  if (!hasThemes) return section("Topics by size", shortList("ol.rows", largestFirst, topicRow, 30));
+const topicsView = () => section("Topics by size", shortList("ol.rows", largestFirst, topicRow, 30));
+
+function themesView() {
   const cards = data.themes.map(themeCard);
   const top = Math.max(...data.themes.map((theme) => theme.posts));
   const goTo = (card) => (card.focus({ preventScroll: true }), card.scrollIntoView());

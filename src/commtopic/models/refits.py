@@ -1,0 +1,69 @@
+"""The fitted posts placed again: by their words alone, or by a fit with another seed.
+
+Neither runs the encoder where the fit's own vectors will do.
+"""
+
+from copy import copy
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from commtopic.arrays import Floats, Ints, look_up, rows_at, vector_batches
+from commtopic.cluster.clustering import Clustering
+from commtopic.text.corpus import Corpus
+from commtopic.topics.fitted import CommunityFit, LDAFit
+
+
+def peak_topics(vectors: Floats) -> Ints:
+    """The largest entry of each topic vector; -1 for a vector of zeros."""
+    return np.where(vectors.any(axis=1), vectors.argmax(axis=1), -1)
+
+
+def topics_by_words(model: Any, corpus: Corpus) -> Ints:
+    """The topic of each of a model's fitted posts, whoever posted it."""
+    fit = model.fitted_
+    if isinstance(fit, LDAFit):  # It reads each post alone.
+        return fit.topics.of_post
+    if not isinstance(fit, CommunityFit):
+        return peak_topics(model.get_topic_vectors(corpus, text_only=True))
+    if not fit.context_weight:
+        return fit.topics.of_post
+    clustering, rows = fit.clustering, corpus.texts.rows
+    texts = clustering.text_of_post[rows]
+    subclusters = np.concatenate(
+        [
+            clustering.assign(corpus, rows[b], _centred(clustering, texts[b]), text_only=True)
+            for b in vector_batches(len(rows))
+        ]
+    )
+    topics = look_up(fit.topics.of_subcluster, look_up(subclusters, corpus.texts.of_post))
+    return np.where(np.isin(clustering.text_of_post, fit.coded_texts), fit.topics.of_post, topics)
+
+
+def refit_topics(model: Any, corpus: Corpus, seed: int) -> Ints:
+    """Each post's topic in a new fit with the model's settings and this seed."""
+    fit, other = model.fitted_, copy(model)
+    other.random_state = seed
+    # A part with a seed of its own would repeat itself, and pass for stable.
+    for name in ("umap_model", "hdbscan_model"):
+        if hasattr(part := getattr(model, name, None), "random_state"):
+            setattr(other, name, part := clone(part, safe=False))
+            part.random_state = seed
+    if isinstance(fit, CommunityFit) and fit.default_encoder is None:
+        return other.fit(corpus, _post_embeddings(fit.clustering)).fitted_.topics.of_post
+    return other.fit(corpus).fitted_.topics.of_post
+
+
+def _centred(clustering: Clustering, texts: Ints) -> Floats:
+    """These texts' centred embeddings, from their directions, as an embedding has length 1."""
+    directions, mean = clustering.vectors[texts], clustering.mean
+    along = directions @ mean
+    lengths = np.sqrt(np.maximum(along**2 + 1 - mean @ mean, 0)) - along
+    return directions * lengths[:, None]
+
+
+def _post_embeddings(clustering: Clustering) -> Floats:
+    batches = vector_batches(len(clustering.of_text))
+    of_text = [(_centred(clustering, b) + clustering.mean).astype(np.float16) for b in batches]
+    return rows_at(np.vstack(of_text), clustering.text_of_post)

@@ -1,0 +1,86 @@
+"""What each merge threshold would make of a model's clusters: the data of the report's slider."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from commtopic.arrays import group_sums, grouping, largest_first
+from commtopic.cluster.clustering import Clustering
+from commtopic.topics.ctfidf import c_tf_idf, name_words, top_words
+from commtopic.topics.merging import Groups
+from commtopic.topics.table import Topics
+
+THRESHOLDS = [percent / 100 for percent in (*range(10, 65, 5), 70, 80, 90)]
+N_WORDS = 10
+
+
+@dataclass(frozen=True)
+class Merged:
+    """A topic that a threshold makes from several clusters."""
+
+    topic: int
+    title: str
+    posts: int
+    clusters: list[int]
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """What one value of the threshold gives."""
+
+    value: float | None
+    n_topics: int
+    merged: list[Merged]
+    """The topics that have several clusters."""
+    current: bool
+    """Whether these are the topics in the report."""
+
+
+@dataclass(frozen=True)
+class Merging:
+    """The data of the threshold slider."""
+
+    clusters: list[tuple[str, int, int]]
+    """Each cluster's title, number of posts, and main topic in the report, or -1."""
+    thresholds: list[Threshold]
+    """In ascending order, then None for no merging."""
+    fitted_threshold: float | None
+    edited: bool
+    """Whether the user has changed topics, which the thresholds' figures leave out."""
+
+
+def try_thresholds(
+    clustering: Clustering, topics: Topics, threshold: float | None, edited: bool = False
+) -> Merging:
+    """`threshold` is the model's setting. Its `topics` may have been changed further."""
+    cluster = clustering.subclusters.cluster
+    sizes = np.bincount(cluster, clustering.sizes).astype(np.int64)
+    by_size = np.argsort(-sizes, kind="stable")
+    words = clustering.words.summed(cluster, len(sizes))
+    scores = c_tf_idf(words.counts)
+
+    @cache
+    def title(*clusters: int) -> str:
+        is_part = np.isin(np.arange(len(sizes)), clusters)
+        mean = grouping(np.where(is_part, 0, -1), 1, sizes) @ scores
+        return ", ".join(name_words(top_words(mean, words.words, N_WORDS)[0])) or "(no words)"
+
+    def outcome(value: float | None) -> Threshold:
+        groups = Groups.by_threshold(clustering.subclusters, value).of_subcluster
+        of_subcluster, of_cluster = largest_first(groups, clustering.sizes), np.zeros_like(sizes)
+        of_cluster[cluster] = of_subcluster
+        merged = []
+        for topic in np.flatnonzero(np.bincount(of_cluster) > 1).tolist():
+            parts = by_size[of_cluster[by_size] == topic].tolist()
+            merged.append(Merged(topic, title(*parts), int(sizes[parts].sum()), parts))
+        is_current = np.array_equal(of_subcluster, topics.of_subcluster)
+        return Threshold(value, int(of_subcluster.max()) + 1, merged, is_current)
+
+    # Clusters × topics, in posts. The first column is for no topic.
+    by_topic = grouping(topics.of_subcluster + 1, len(topics) + 1, clustering.sizes)
+    main_topics = group_sums(cluster, by_topic.T).toarray().argmax(axis=1) - 1
+    described = [(title(n), int(size), int(main_topics[n])) for n, size in enumerate(sizes)]
+    threshold = None if threshold is None else float(threshold)
+    values = sorted({*THRESHOLDS, *([] if threshold is None else [threshold])})
+    return Merging(described, [outcome(value) for value in [*values, None]], threshold, edited)
