@@ -15,7 +15,6 @@ from sklearn.metrics.pairwise import cosine_similarity
 from commtopic.evaluation.metrics import (
     FittedTopics,
     author_guess,
-    best_kappa,
     classification,
     coherence,
     diversity,
@@ -25,6 +24,7 @@ from commtopic.evaluation.metrics import (
     purity,
     retrieval,
 )
+from commtopic.topics.stability import best_kappa
 
 A = np.array
 
@@ -163,3 +163,10 @@ def test_a_topic_that_only_one_seed_of_the_rival_finds_is_undecided():
     rivals = [fit(BLOCKS), fit(np.arange(80) % 4)]
     verdicts = {row["verdict"] for row in match_topics("A", [fit(BLOCKS)] * 2, "B", rivals)}
     assert verdicts == {"too unstable to say"}
+
+
+def test_a_topic_that_one_model_has_whole_and_the_other_in_parts_is_found_on_both_sides():
+    whole, parts = [fit(np.arange(160) // 80)] * 2, [fit(np.arange(160) // 10)] * 2
+    assert {row["verdict"] for row in match_topics("A", whole, "B", parts)} == {"both find it"}
+    verdicts = {row["verdict"] for row in match_topics("B", parts, "A", whole)}
+    assert verdicts == {"both find it, A within a larger topic"}

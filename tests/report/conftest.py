@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from types import SimpleNamespace
 
 import numpy as np
@@ -83,3 +84,43 @@ def comparison(marked_up):
     parts = {"umap_model": PCA(4), "hdbscan_model": KMeans(3)}
     models = {"LDA": PooledLDA(pooling="author"), "<i>BERT</i>": CommunityTopic(**parts)}
     return Comparison(marked_up.tweets[:200], "label", models=models, nr_topics=3, seeds=2)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import expect, sync_playwright
+
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
+        pytest.skip("there is no chromium on PATH")
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def screen():
+    """The options of the browser's page. A module may have others."""
+    return {}
+
+
+@pytest.fixture
+def page(browser, screen, tmp_path):
+    """A test with a page also fails on a console error or a request."""
+    page, problems = browser.new_page(offline=True, **screen), []
+    page.on("console", lambda message: message.type == "error" and problems.append(message.text))
+    page.on("pageerror", lambda error: problems.append(error.message))
+    local = tmp_path.as_uri(), "data:"
+    page.on(
+        "request", lambda request: request.url.startswith(local) or problems.append(request.url)
+    )
+    yield page
+    page.close()
+    assert problems == []
+
+
+@pytest.fixture
+def show(page, tmp_path):
+    return lambda subject, **options: page.goto(
+        subject.report(tmp_path / "report.html", **options).as_uri()
+    )

@@ -1,52 +1,21 @@
 """The pages in a real browser. Every test also fails on a console error or a request."""
 
 import copy
-import shutil
+import re
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from commtopic import PooledLDA
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-pytestmark = [
-    pytest.mark.integration,
-    pytest.mark.skipif(not CHROMIUM, reason="there is no chromium on PATH"),
-]
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
-
-
-@pytest.fixture
-def page(browser, tmp_path):
-    page, problems = browser.new_page(offline=True), []
-    page.on("console", lambda message: message.type == "error" and problems.append(message.text))
-    page.on("pageerror", lambda error: problems.append(error.message))
-    local = tmp_path.as_uri(), "data:"
-    page.on(
-        "request", lambda request: request.url.startswith(local) or problems.append(request.url)
-    )
-    yield page
-    page.close()
-    assert problems == []
-
-
-@pytest.fixture
-def show(page, tmp_path):
-    return lambda subject, **options: page.goto(
-        subject.report(tmp_path / "report.html", **options).as_uri()
-    )
+pytestmark = pytest.mark.integration
 
 
 def each_view(page):
     """Go through the views, and then open a topic."""
     for tab in page.locator(".toolbar a").all():
         tab.click()
+        expect(tab).to_have_attribute("aria-current", "page")
         expect(page.locator(".chart:empty")).to_have_count(0)
         yield tab.text_content()
     page.evaluate("location.hash = 'topic-0'")
@@ -87,6 +56,18 @@ def test_the_slider_shows_what_its_argument_gives(page, show, model):
     assert len(counts) > 3
 
 
+def test_a_fit_with_the_sliders_argument_gives_the_promised_topics(page, show, model, fit, tweets):
+    show(model)
+    page.get_by_role("link", name="merging").click()
+    page.get_by_role("slider").fill("5")
+    name, value = page.locator("code").last.text_content().split("=")
+    sizes = fit(tweets, n_clusters=40, **{name: float(value)}).topic_sizes_
+    expect(page.locator(".outcome b")).to_have_text(f"{max(sizes) + 1} topics")
+    promised = re.findall(r"Topic (\d+) at this threshold: (\d+)", page.inner_text(".merges"))
+    assert [int(posts) for _, posts in promised] == [sizes[int(t)] for t, _ in promised] != []
+    assert sizes != model.topic_sizes_
+
+
 def test_search_finds_topics_and_posts_whatever_the_case_and_accents(page, show, model):
     show(model)
     page.get_by_role("searchbox").fill("BÂKING")
@@ -96,7 +77,7 @@ def test_search_finds_topics_and_posts_whatever_the_case_and_accents(page, show,
     posts = page.locator("section:has(h2:text-is('Posts')) .words").all_text_contents()
     assert {"baking" in post.lower() for post in posts} == {True}
     page.get_by_role("searchbox").fill("zzz")
-    expect(page.get_by_role("status")).to_contain_text("0 topics, and 0 of")
+    expect(page.get_by_role("status")).to_contain_text("0 topics, 0 accounts and 0 posts")
 
 
 def test_the_keyboard_alone_opens_a_topic_moves_the_slider_and_searches(page, show, model):
@@ -125,11 +106,22 @@ def test_the_keyboard_alone_opens_a_topic_moves_the_slider_and_searches(page, sh
 
 def test_no_view_is_wider_than_a_phone(page, show, model):
     page.set_viewport_size({"width": 360, "height": 700})
-    show(model)
+    show(model, by="label")
     widest = "Math.max(...[...document.querySelectorAll('html, dialog')].map(e => e.scrollWidth))"
     too_wide = {view: page.evaluate(widest) > 360 for view in each_view(page)}
     assert too_wide == dict.fromkeys(
-        ["topics", "changes", "map", "communities", "merging", "topic"], False
+        [
+            "groups",
+            "topics",
+            "themes",
+            "changes",
+            "map",
+            "communities",
+            "merging",
+            "methods",
+            "topic",
+        ],
+        False,
     )
 
 
@@ -140,7 +132,7 @@ def assert_nothing_became_markup(page):
 
 
 def test_markup_stays_text_in_every_view_and_hover_label(page, show, marked_up):
-    show(marked_up.model, title=marked_up.text)
+    show(marked_up.model, title=marked_up.text, by=[marked_up.text, "plain"] * 200)
     assert page.title() == marked_up.text
     pointed_at = {"map": (".island", marked_up.text), "communities": (".node", marked_up.handle)}
     for view in each_view(page):
@@ -150,7 +142,7 @@ def test_markup_stays_text_in_every_view_and_hover_label(page, show, marked_up):
             expect(page.locator(".tooltip")).to_contain_text(text)
         assert_nothing_became_markup(page)
     expect(page.locator("dialog blockquote").first).to_contain_text(marked_up.text)
-    expect(page.locator("dialog .roles")).to_contain_text(marked_up.handle)
+    expect(page.locator("dialog .terms")).to_contain_text(marked_up.handle)
 
 
 def test_right_to_left_text_runs_right_to_left_and_its_byline_does_not(page, show, marked_up):
@@ -163,7 +155,7 @@ def test_right_to_left_text_runs_right_to_left_and_its_byline_does_not(page, sho
 
 def test_bare_texts_in_one_topic_get_the_views_that_they_can_fill(page, show, fit, tweets):
     show(fit(tweets["text"][:40].str.replace("RT @", "").tolist(), n_clusters=1))
-    assert list(each_view(page)) == ["topics", "map", "topic"]
+    assert list(each_view(page)) == ["topics", "map", "methods", "topic"]
     for nonsense in ("NaN", "null", "undefined", "Infinity"):
         assert nonsense not in page.locator("main").inner_html() + page.inner_html("dialog")
 
@@ -171,14 +163,16 @@ def test_bare_texts_in_one_topic_get_the_views_that_they_can_fill(page, show, fi
 def test_lda_gets_every_view_but_the_slider(page, show, tweets):
     show(PooledLDA(nr_topics=4).fit(tweets))
     expect(page.locator("li.topic")).to_have_count(4)
-    assert list(each_view(page)) == ["topics", "changes", "map", "communities", "topic"]
+    assert list(each_view(page)) == ["topics", "changes", "map", "communities", "methods", "topic"]
 
 
 def test_the_comparison_shows_scores_and_the_posts_that_flow(page, show, comparison, marked_up):
     show(comparison)
     row = comparison.table().iloc[1]
     scores = page.get_by_role("region", name="Scores").locator("tbody tr")
-    expect(scores.nth(1)).to_contain_text(f"<i>BERT</i>{row['purity']:.3f} ±{row['purity_sd']:.3f}")
+    expect(scores.nth(1)).to_contain_text(
+        f"<i>BERT</i> embedding model{row['purity']:.3f} ±{row['purity_sd']:.3f}"
+    )
     expect(scores.last).to_contain_text(f"{row['majority_share']:.3f}")
     page.locator("svg a").last.press("Enter")
     expect(page.locator(".pairing")).to_contain_text("<i>BERT</i> puts them in")

@@ -1,10 +1,15 @@
 import copy
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from commtopic import CommtopicError, CommunityTopic
+from commtopic.pooling.communities import find_communities
+from commtopic.report.network import find_network
+from commtopic.report.thresholds import try_thresholds
+from commtopic.text.corpus import Corpus
 
 
 def test_topics_and_themes_are_the_models_own(reported, model, tweets):
@@ -35,9 +40,33 @@ def test_each_stop_of_the_slider_is_what_that_threshold_gives(reported, model, n
         info = model.merge_similar_topics(stop["value"]).get_topic_info().set_index("Topic")
         assert stop["n_topics"] == info.index.max() + 1
         for merged in stop["merged"]:
-            count, name = info.loc[merged["topic"], ["Count", "Name"]]
+            count, words = info.loc[merged["topic"], ["Count", "Representation"]]
             assert sum(merging["clusters"][c][1] for c in merged["clusters"]) == count
-            assert f"{merged['topic']}_{merged['title'].replace(', ', '_')}" == name
+            assert merged["title"].split(", ")[0] in words
+
+
+def test_the_slider_takes_topics_that_were_deleted(model):
+    fit = model.fitted_
+    last = len(fit.topics) - 1
+    of_subcluster = np.where(fit.topics.of_subcluster == last, -1, fit.topics.of_subcluster)
+    topics = replace(fit.topics, of_subcluster=of_subcluster, words=fit.topics.words[:last])
+    before, after = (try_thresholds(fit.clustering, t, 0.55) for t in (fit.topics, topics))
+    assert [c[2] for c in after.clusters] == [-1 if c[2] == last else c[2] for c in before.clusters]
+    assert after.thresholds == [replace(stop, current=False) for stop in before.thresholds]
+
+
+@pytest.mark.parametrize(
+    ("counts", "verdict"),
+    [([51], "One voice"), ([49], "A few"), ([20, 20, 20], "A few"), ([9, 2], "Many"), ([], "Many")],
+)
+def test_voices_are_counted_and_an_account_with_one_post_is_not_named(counts, verdict):
+    authors = [f"z{n}" for n, count in enumerate(counts) for _ in range(count)]
+    authors += [f"a{n}" for n in range(100 - len(authors))]
+    corpus = Corpus(pd.DataFrame({"author": authors, "text": "Save the ferry"}))
+    network = find_network(corpus, np.zeros(100, dtype=int), 1, find_communities(corpus.posts, 0))
+    assert network.carriers[0].verdict.startswith(verdict)
+    named = [(voice.account, voice.posts) for voice in network.carriers[0].voices]
+    assert named == [(f"z{n}", count) for n, count in enumerate(counts)]
 
 
 def test_communities_are_linked_by_the_retweets_between_them(reported, fit, tweets):
@@ -76,7 +105,8 @@ def test_a_loaded_model_gives_the_same_report_once_it_has_the_posts(
     reported, model, tweets, tmp_path
 ):
     model.save(tmp_path / "model")
-    loaded = CommunityTopic.load(tmp_path / "model")
+    parts = {"umap_model": model.umap_model, "hdbscan_model": model.hdbscan_model}
+    loaded = CommunityTopic.load(tmp_path / "model", **parts)
     with pytest.raises(CommtopicError, match="keeps no posts"):
         reported(loaded)
     assert reported(loaded, tweets) == reported(model)

@@ -57,3 +57,15 @@ def test_a_retweet_is_credited_to_its_writer_and_dated_in_the_time_zone():
 def test_a_crowd_of_handles_and_a_very_long_text_are_cut_short():
     assert readable("@a @b @c @d @e Thanks, @f") == "@a @b … Thanks, @f"
     assert readable("long " * 500).endswith("long…")
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("Look pic.twitter.com/AbC https://pbs.twimg.com/media/x.jpg", "Look [media]"),
+        ("http://a.org/b.png?w=2 is it https://x.com/a/status/1/photo/1", "[media] is it [media]"),
+        ("Read https://a.org/png-files and/or me", "Read https://a.org/png-files and/or me"),
+    ],
+)
+def test_the_addresses_of_pictures_are_left_out_and_others_stay(text, shown):
+    assert readable(text) == shown

@@ -44,6 +44,14 @@ def test_a_stray_date_is_counted_apart_and_does_not_stretch_the_axis():
     assert course.spikes == []
 
 
+def test_a_few_stray_dates_do_not_flatten_a_week_but_a_second_event_is_drawn():
+    week = pd.date_range("2024-03-01", periods=42, freq="4h").tolist()
+    strays = pd.to_datetime(["2019-01-01", "2022-06-01", "2023-12-01", "2025-01-01"]).tolist()
+    course = course_of(corpus_of(week + strays))
+    assert (course.unit, course.originals, course.left_out) == ("day", [6] * 7, 4)
+    assert course_of(corpus_of(week * 10 + strays[-1:] * 30)).left_out == 0
+
+
 def test_a_spike_names_the_post_behind_it_and_retweets_are_counted_apart():
     days = pd.date_range("2024-03-01", periods=20).tolist()
     texts = [f"post number {n}" for n in range(20)] + ["RT @someone: post number 7"] * 40

@@ -20,7 +20,7 @@ from commtopic.errors import CommtopicError, require_choice, require_count, requ
 from commtopic.execution.memory import bounded_memory
 from commtopic.execution.process import require_polars_threads
 from commtopic.io.table import Tweets
-from commtopic.models.methods import Record, methods_of
+from commtopic.models.methods import Record, methods_of, part_names
 from commtopic.models.refits import refit_topics, topics_by_words
 from commtopic.models.visualizations import Visualizations
 from commtopic.paths import user_path
@@ -385,6 +385,7 @@ class TopicModel(BaseEstimator, Visualizations, Generic[FitType]):
     @property
     def _record(self) -> Record:
         settings = self.get_params(deep=False)
+        settings |= part_names(settings)
         return Record(type(self).__name__, settings, self._fit, self._user_steps())
 
     def _user_steps(self) -> list[str]:

@@ -1,7 +1,7 @@
 """What was done to get a model's topics, in words for a paper and as a list of facts."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence, Sized
+from collections.abc import Callable, Iterator, Sized
 from dataclasses import dataclass
 from numbers import Number
 from pathlib import Path, PureWindowsPath
@@ -14,6 +14,7 @@ from commtopic.topics.groups import GroupComparison
 
 # These say where the work ran or what is shown, and have facts of their own or change no topic.
 _NOT_LISTED = ("verbose", "device", "ray_address", "random_state", "embedding_model")
+_PARTS = ("embedding_model", "umap_model", "hdbscan_model", "vectorizer_model")
 _POOLS = {"community": "Leiden retweet community", "network": "network of replies and mentions"}
 
 
@@ -23,9 +24,19 @@ class Record:
 
     kind: str
     settings: dict[str, Any]
+    """With `part_names` in place of the user's own objects."""
     fit: Fit
     user_steps: list[str]
     """Sentences on what the user did to the topics."""
+
+
+def part_names(settings: dict[str, Any]) -> dict[str, str]:
+    """What the user's own encoder, reducer, clusterer and vectorizer are called."""
+    return {
+        name: _without_folder(part) if isinstance(part, str) else type(part).__name__
+        for name in _PARTS
+        if (part := settings.get(name)) is not None
+    }
 
 
 def methods_of(
@@ -59,7 +70,7 @@ def _facts(
         yield "Seed", str(settings["random_state"])
     if isinstance(fit, CommunityFit):
         yield "Encoder", _encoder(fit, settings)
-    listed = [f"{name}={_value(v)}" for name, v in settings.items() if name not in _NOT_LISTED]
+    listed = [_setting(name, v) for name, v in settings.items() if name not in _NOT_LISTED]
     yield "Settings", ", ".join(listed) or "none"
     for name, checksum in fit.inputs.files:
         yield "Input", f"{shown(name)}, SHA-256 {checksum}"
@@ -69,17 +80,16 @@ def _facts(
         yield "Left out", _reasons(left_out) or "no rows"
 
 
-def _value(value: Any) -> str:
-    """A setting as Python. Any other than a plain one may hold handles or paths, so is named."""
+def _setting(name: str, value: Any) -> str:
+    """As in Python. A collection or an object may hold handles or paths, so is only described."""
     if value is None or isinstance(value, Number):
-        return str(value)
-    if isinstance(value, str):
-        return repr(_without_folder(value))
-    if isinstance(value, Sequence) and all(len(str(item)) <= 3 for item in value):
-        return repr(tuple(value))  # Languages, or a range of n-grams.
-    if isinstance(value, Sized):
-        return f"<{len(value):,} given>"
-    return f"<{type(value).__name__}>"
+        return f"{name}={value}"
+    if name in _PARTS:
+        return f"{name}=<{value}>"
+    if isinstance(value, str) or name in ("language", "n_gram_range"):
+        return f"{name}={value!r}"
+    described = f"{len(value):,} given" if isinstance(value, Sized) else type(value).__name__
+    return f"{name}=<{described}>"
 
 
 def _without_folder(name: str) -> str:
@@ -127,12 +137,10 @@ def _steps(record: Record) -> Iterator[str]:
 
 
 def _encoder(fit: CommunityFit, settings: dict[str, Any]) -> str:
-    model = fit.default_encoder or settings["embedding_model"]
-    if not fit.default_encoder and fit.encoder_fingerprint is None:
+    if fit.default_encoder is None and fit.encoder_fingerprint is None:
         return "a method of our own choice, outside commtopic"
-    if isinstance(model, str):
-        return _without_folder(model)
-    return "an encoder of our own choice" + (f" ({type(model).__name__})" if model else "")
+    name = fit.default_encoder or settings["embedding_model"]
+    return _without_folder(name) if name else "an encoder of our own choice"
 
 
 def _embedding(fit: CommunityFit, settings: dict[str, Any]) -> Iterator[str]:
@@ -147,10 +155,7 @@ def _embedding(fit: CommunityFit, settings: dict[str, Any]) -> Iterator[str]:
 
 
 def _clustering(fit: CommunityFit, settings: dict[str, Any]) -> Iterator[str]:
-    reducer, clusterer = (
-        usual if settings[name] is None else type(settings[name]).__name__
-        for name, usual in (("umap_model", "UMAP"), ("hdbscan_model", "HDBSCAN"))
-    )
+    reducer, clusterer = settings["umap_model"] or "UMAP", settings["hdbscan_model"] or "HDBSCAN"
     size, n_texts = settings["sample_size"], len(fit.clustering.of_text)
     which = f"The embeddings of a sample of {size:,} texts" if n_texts > size else "The embeddings"
     yield (

@@ -22,7 +22,9 @@ _OUR_OWN_FIELDS = (
 )
 
 _LINK = re.compile(
-    r"(?:https?:|\bat://|\bwww\.)[!-~]*|\b(?:[\w-]+\.)+[a-z]{2,}/[!-~]*", re.IGNORECASE
+    r"(?:https?:|\bat://|\bwww\.)[!-~]*|\b(?:[\w-]+\.)+[a-z]{2,}/[!-~]*"
+    r"|(?<![@\w.-])[\w-]+\.bsky\.social",
+    re.IGNORECASE,
 )
 _LETTER = r"[^\W\u3000-\u9fff]"  # Chinese and Japanese put no space after a handle.
 # With an e-mail address's first half, and Mastodon's and Bluesky's domains.

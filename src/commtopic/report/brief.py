@@ -16,6 +16,7 @@ MAX_WORDS = 6
 MAX_ACCOUNTS = 3
 MAX_STEPS = 3
 MAX_CHANGES_PER_STEP = 8
+MAX_GROUP_TOPICS = 3
 MAX_DIFFERENCES = 5
 
 
@@ -91,13 +92,22 @@ def _groups(contents: Contents) -> Iterator[str]:
         return
     yield f"## By {escape_markdown(comparison.by)}"
     yield (
-        "The topics that take more of a group's posts than of the other groups'. The 95% intervals "
-        "take an account as the unit, and allow for the number of comparisons."
+        "Under each group are the topics that take clearly more of its posts than of the others'. "
+        "The 95% intervals take an account as the unit, and allow for the number of comparisons."
     )
     for group in comparison.groups:
         yield f"### {escape_markdown(group.name)}"
-        yield f"{counted(group.posts, 'post')} by {counted(group.accounts, 'account')}."
+        yield (
+            f"{counted(group.posts, 'post')} by {counted(group.accounts, 'account')}. "
+            f"Its largest topics: {_largest(group, contents) or 'none'}."
+        )
         yield "\n".join(_leads(group, contents)) or "No topic is clearly more common in this group."
+
+
+def _largest(group: Group, contents: Contents) -> str:
+    pairs = sorted(zip(group.shares, contents.titles, strict=True), key=lambda p: -p[0].share)
+    named = [f"{escape_markdown(title)} ({s.share:.1%})" for s, title in pairs if s.count]
+    return "; ".join(named[:MAX_GROUP_TOPICS])
 
 
 def _leads(group: Group, contents: Contents) -> list[str]:

@@ -1,5 +1,6 @@
 """The groups' shares and intervals as an SVG figure, to put in a paper."""
 
+from textwrap import wrap
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 import numpy as np
@@ -25,7 +26,7 @@ _MARKERS = (
     "m-2.2-3.8h4.4l2.2 3.8-2.2 3.8h-4.4l-2.2-3.8z",
 )
 _WIDTH, _LEFT, _RIGHT = 680, 250, 660
-_LINE, _MARKER_ROW, _PADDING = 16, 9, 8
+_LINE, _LABEL_LINE, _MARKER_ROW, _PADDING = 16, 12, 9, 8
 _LETTER_WIDTH = 6.2
 _MAX_ROWS = 72
 """So many intervals fit on a page."""
@@ -52,8 +53,10 @@ def group_figure(comparison: GroupComparison, titles: list[str]) -> str:
         _add(figure, "path", d=f"M{x(tick)} {top}V{bottom + 4}", stroke="#ccc", stroke_width=0.6)
         _text(figure, f"{100 * tick:g}%", x(tick), bottom + 12, "middle")
     for row, topic in enumerate(topics):
-        name = shortened(titles[topic], int((_LEFT - 12) / _LETTER_WIDTH))
-        _text(figure, name, _LEFT - 10, top + (row + 0.5) * step, "end")
+        lines = wrap(titles[topic], int(_LEFT / _LETTER_WIDTH) - 2, max_lines=2, placeholder="…")
+        for number, line in enumerate(lines):
+            offset = _LABEL_LINE * (number - (len(lines) - 1) / 2)
+            _text(figure, line, _LEFT - 10, top + (row + 0.5) * step + offset, "end")
         for number, group in enumerate(groups):
             share = group.shares[topic]
             y = top + row * step + _PADDING / 2 + (number + 0.5) * _MARKER_ROW
@@ -64,7 +67,8 @@ def group_figure(comparison: GroupComparison, titles: list[str]) -> str:
     if len(groups) < len(comparison.groups):
         drawn += f"; the {len(groups)} largest of {len(comparison.groups)} groups"
     _text(figure, f"{drawn}.", _RIGHT, bottom + 30 + _LINE, "end")
-    size = {"width": str(_WIDTH), "viewBox": f"0 0 {_WIDTH} {bottom + 42 + _LINE}"}
+    height = bottom + 42 + _LINE
+    size = {"width": str(_WIDTH), "height": f"{height:g}", "viewBox": f"0 0 {_WIDTH} {height:g}"}
     figure.attrib |= {"xmlns": "http://www.w3.org/2000/svg", **size}
     return tostring(figure, encoding="unicode")
 

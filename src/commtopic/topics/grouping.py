@@ -13,6 +13,7 @@ from pandas.api.types import is_list_like
 
 from commtopic.arrays import Ints, group_sizes, look_up, numbered
 from commtopic.errors import CommtopicError, require_one_each
+from commtopic.io.schema import ACCOUNTS
 from commtopic.pooling.camps import merge_communities
 from commtopic.pooling.communities import community_of, retweet_graph
 from commtopic.text.corpus import Corpus
@@ -43,7 +44,9 @@ def group_posts(corpus: Corpus, by: Any, get_communities: Callable[[], pl.DataFr
         return _by_values(str(name or "group"), list(by))
     check_grouping(corpus.table, by)
     if by in corpus.table.columns:
-        return _by_values(by, corpus.table[by].to_list())
+        # With an @, every handle is known for one, and an anonymous report hides it.
+        values = corpus.table.with_columns(ACCOUNTS.str.replace("^", "@")).get_column(by)
+        return _by_values(by, values.to_list())
     return _by_community(corpus, get_communities(), int(by.partition(":")[2] or 0))
 
 

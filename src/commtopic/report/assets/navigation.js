@@ -2,22 +2,23 @@
 // An open topic's entry in the history also holds the address of what lies under it.
 
 const views = Object.fromEntries([
+  data.groups && ["groups", groupsView],
   ["topics", topicsView],
   hasThemes && ["themes", themesView],
-  data.groups && ["groups", groupsView],
   data.changes && ["changes", changesView],
   ["map", mapView],
   data.network?.communities.length && ["communities", communitiesView],
   data.merging?.clusters.length > 1 && ["merging", mergingView],
   ["methods", methodsView],
 ].filter(Boolean));
+const [firstView] = Object.keys(views);
 const tabs = Object.keys(views).map((name) => html("a", { href: `#${name}` }, name));
 const search = html("input", { type: "search", placeholder: "Search topics, accounts and posts",
   dir: "auto", "aria-label": "Search topics, accounts and posts", oninput: followSearch });
 const main = html("main.column");
 const built = {};
 let shownAddress;
-let lastView = "topics";
+let lastView = firstView;
 
 const queryIn = (address) => new URLSearchParams(address).get("search");
 
@@ -52,7 +53,7 @@ function followAddress() {
 
 function show(address) {
   const query = queryIn(address);
-  if (!query) address = lastView = Object.hasOwn(views, address) ? address : "topics";
+  if (!query) address = lastView = Object.hasOwn(views, address) ? address : firstView;
   if (address === shownAddress) return;
   shownAddress = address;
   if (search.value !== query) search.value = query ?? "";
