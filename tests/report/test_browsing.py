@@ -92,8 +92,9 @@ def test_back_and_close_return_to_the_list_or_the_search_as_it_was(page, visit, 
 
 
 def test_printing_gives_an_open_topic_once_and_whole(page, visit, contents):
-    visit(contents, "topic-0")
-    paper, topic = printed(page), contents.topics[0]
+    topic = next(topic for topic in contents.topics if topic.nearest)
+    visit(contents, f"topic-{topic.number}")
+    paper = printed(page)
     parts = ["Representative posts", "Over time", "Who carries it", "Nearest topics"]
     assert [paper.count(letters(part)) for part in parts] == [1] * 4
     assert letters(contents.posts[topic.quotes[-1]].text) in paper
@@ -179,7 +180,7 @@ def test_topics_are_listed_by_size_and_the_map_has_whole_labels(page, visit, pre
     expect(page.locator("li.topic h3")).to_have_text(contents.titles[:30])
     expect(page.locator(".summary")).to_have_text("<i>In short</i>")
     press(page.get_by_role("link", name="map", exact=True))
-    expect(page.locator(".label").nth(1)).to_have_text("0")
+    expect(page.locator(".label").first).to_have_text("the same words 0")
 
 
 def test_the_groups_view_shows_the_tables_figures(page, visit, model, contents):
