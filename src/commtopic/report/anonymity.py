@@ -22,7 +22,7 @@ _OUR_OWN_FIELDS = (
 )
 
 _LINK = re.compile(
-    r"(?:https?:|\bat://|\bwww\.)[!-~]*|\b(?:[\w-]+\.)+[a-z]{2,}/[!-~]*"
+    r"(?:https?[:…]|\bat://|\bwww\.)[!-~]*|\b(?:[\w-]+\.)+[a-z]{2,}/[!-~]*"
     r"|(?<![@\w.-])[\w-]+\.bsky\.social",
     re.IGNORECASE,
 )
@@ -34,7 +34,7 @@ MAX_HANDLE_TOKENS = 8
 
 # Some handles are ordinary words, such as "health". Without an @, these name nobody.
 MIN_WORD_TEXTS = 20
-MIN_WORD_RATIO = 10
+MIN_WORD_RATIO = 3
 
 
 class Anonymizer:
