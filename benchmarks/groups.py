@@ -62,7 +62,9 @@ def coverage(model, posts, column, runs):
             yield from (share.low > group.shares) | (share.high < group.shares)
 
     missed = np.array([list(misses()) for _ in range(runs)])
-    busiest = np.concatenate([g.counts.max(axis=0).toarray() / g.counts.sum(axis=0) for g in groups])
+    busiest = np.concatenate(
+        [g.counts.max(axis=0).toarray() / g.counts.sum(axis=0) for g in groups]
+    )
     kinds = {"all": busiest >= 0, "no account has a quarter": busiest < 0.25}
     kinds["one account has a quarter"] = busiest >= 0.25
     return [

@@ -56,6 +56,17 @@ def test_the_methods_follow_what_was_done(fitted_model, tweets):
     assert re.search("seed 7.*Dirichlet allocation with 3 topics.*hashtag", lda.get_methods())
 
 
+def test_the_methods_own_up_to_a_codebook_and_edits(model, tmp_path):
+    model = changed(model, codebook={"bread": ["bread"], "@user_0001": ["a fan"]})
+    model.merge_topics([0, 1])
+    model.delete_topics([2, 3])
+    assert "(bread; @user_0001). We then edited the topics (1 merge, 2 deletions)." in (
+        model.get_methods()
+    )
+    for document in written(model, tmp_path, by="label", anonymous=True):
+        assert "codebook of 2 subjects (bread; [account 1])" in document
+
+
 @pytest.mark.xfail(strict=True, reason="a saved model does not yet name the user's own parts")
 def test_a_loaded_model_gives_the_same_methods(model, tmp_path):
     model.save(tmp_path / "model")
@@ -133,6 +144,7 @@ def test_an_anonymous_report_and_brief_have_no_handle_link_or_id(fit, tweets, by
     [
         ("@Ann_B and ann_b, #ANN_B", "[account 1] and [account 1], #[account 1]"),
         ("ann_b_tweets, joann_b", "[account 1]_tweets, joann_b"),
+        ("author=absent, author=@ann_b", "author=[account 1], author=[account 2]"),
         ("ask Jo Bloggs", "ask [account 1]"),
         ("＠ann_bさん", "[account 1]さん"),
         ("@a@b.social @c.bsky.social d.bsky.social", "[account 1] [account 2] [link]"),

@@ -20,6 +20,7 @@ from commtopic.errors import CommtopicError, require_choice, require_count, requ
 from commtopic.execution.memory import bounded_memory
 from commtopic.execution.process import require_polars_threads
 from commtopic.io.table import Tweets
+from commtopic.models.chat import DEFAULT_TIMEOUT, named_by_server
 from commtopic.models.methods import Record, methods_of, part_names
 from commtopic.models.refits import refit_topics, topics_by_words
 from commtopic.models.visualizations import Visualizations
@@ -173,6 +174,24 @@ class TopicModel(BaseEstimator, Visualizations, Generic[FitType]):
         labels = {topics.checked(topic): str(label) for topic, label in topic_labels.items()}
         self.fitted_ = replace(self._fit, topics=replace(topics, labels=topics.labels | labels))
 
+    def name_topics(
+        self, model: str, *, base_url: str, timeout: float = DEFAULT_TIMEOUT, **options: Any
+    ) -> Self:
+        """Have a language model write each topic's Label and Summary, and return this model.
+
+        Each topic's words and six of its posts are sent, without handles or links. Your own labels
+        stay. A key is read from OPENAI_API_KEY, if that is set.
+
+        Args:
+            model: The language model's name on the server.
+            base_url: An OpenAI-compatible server, such as "http://localhost:11434/v1".
+            timeout: Seconds to wait for each reply.
+            options: Further arguments of each chat completion, such as `temperature`.
+        """
+        named = named_by_server(self._topics, model, base_url, timeout, options)
+        self.fitted_ = replace(self._fit, topics=named)
+        return self
+
     # Time, classes and communities
 
     @bounded_memory()
@@ -241,7 +260,7 @@ class TopicModel(BaseEstimator, Visualizations, Generic[FitType]):
     def compare_groups(self, by: Any, docs: Tweets | None = None) -> pd.DataFrame:
         """Each group's share of each topic in `docs`, where a post counts by its words alone.
 
-        The 95% intervals take an account as the unit, and hold for the whole table at once.
+        The 95% intervals take an account as the unit, and allow for the number of comparisons.
 
         Args:
             by: A column, a value for each post, "community" for the retweet communities, or
@@ -386,11 +405,7 @@ class TopicModel(BaseEstimator, Visualizations, Generic[FitType]):
     def _record(self) -> Record:
         settings = self.get_params(deep=False)
         settings |= part_names(settings)
-        return Record(type(self).__name__, settings, self._fit, self._user_steps())
-
-    def _user_steps(self) -> list[str]:
-        """Sentences for `get_methods` on what the user did to the topics, such as merging them."""
-        return []
+        return Record(type(self).__name__, settings, self._fit)
 
     def _fitted_posts(self, docs: Tweets | None) -> Corpus:
         kept = self._fit.corpus

@@ -26,8 +26,6 @@ class Record:
     settings: dict[str, Any]
     """With `part_names` in place of the user's own objects."""
     fit: Fit
-    user_steps: list[str]
-    """Sentences on what the user did to the topics."""
 
 
 def part_names(settings: dict[str, Any]) -> dict[str, str]:
@@ -53,8 +51,8 @@ def methods_of(
         *_data(fit, left_out),
         f"Topics were found with {record.kind} from {_release(fit)}{_seed(record.settings)}.",
         *_steps(record),
-        *map(shown, record.user_steps),
-        _outcome(fit),
+        *(_steering(fit, shown) if isinstance(fit, CommunityFit) else []),
+        *_outcome(fit),
         *(_comparison(groups, shown) if groups else []),
     ]
     return Methods(" ".join(sentences), list(_facts(record, left_out, shown)))
@@ -183,6 +181,16 @@ def _clustering(fit: CommunityFit, settings: dict[str, Any]) -> Iterator[str]:
         )
 
 
+def _steering(fit: CommunityFit, shown: Callable[[str], str]) -> Iterator[str]:
+    """What the user gave the model, and changed in it."""
+    if fit.codebook:
+        names = "; ".join(map(shown, fit.codebook))
+        yield f"We gave the model a codebook of {counted(len(fit.codebook), 'subject')} ({names})."
+    if fit.edits:
+        edits = ", ".join(counted(n, edit) for edit, n in fit.edits.items())
+        yield f"We then edited the topics ({edits})."
+
+
 def _pool(settings: dict[str, Any]) -> str | None:
     pooling = settings["pooling"]
     if pooling == "community" and settings["communities"] is not None:
@@ -190,12 +198,14 @@ def _pool(settings: dict[str, Any]) -> str | None:
     return None if pooling == "unpooled" else _POOLS.get(pooling, pooling)
 
 
-def _outcome(fit: Fit) -> str:
+def _outcome(fit: Fit) -> Iterator[str]:
     unplaced = fit.topics.sizes.get(-1, 0)
-    return (
+    yield (
         f"This gave {counted(len(fit.topics), 'topic')}; {counted(unplaced, 'post')} "
         f"({unplaced / len(fit.topics.subcluster_of_post):.1%}) fitted none."
     )
+    if named := len(fit.topics.summaries):
+        yield f"A language model wrote labels and summaries for {counted(named, 'topic')}."
 
 
 def _comparison(groups: GroupComparison, shown: Callable[[str], str]) -> Iterator[str]:

@@ -29,6 +29,8 @@ _LINK = re.compile(
 _LETTER = r"[^\W\u3000-\u9fff]"  # Chinese and Japanese put no space after a handle.
 # With an e-mail address's first half, and Mastodon's and Bluesky's domains.
 _MENTION = re.compile(rf"(?:[\w.+-]+(?=@[\w-]+\.[a-z]))?[@＠]({_LETTER}+(?:[.@-]{_LETTER}+)*)")
+# As in a default title. The account that was asked for may have no posts.
+_FILTER = re.compile(r"(?<=author=)([^\s,\0]+)")
 _TOKEN = re.compile(r"[\u3000-\u9fff]|[^\W_\u3000-\u9fff]+|\S")
 MAX_HANDLE_TOKENS = 8
 
@@ -41,7 +43,9 @@ class Anonymizer:
     """Replaces each account by a number, in the order in which it meets them."""
 
     def __init__(self, corpus: Corpus, file_names: list[str]) -> None:
-        self._corpus, self._file_names = corpus, file_names
+        self._corpus = corpus
+        # The longest first, as one name may be the end of another.
+        self._files = sorted(enumerate(file_names, start=1), key=lambda file: -len(file[1]))
         self._numbers: dict[str, int] = {}
 
     def record(self, record: T) -> T:
@@ -51,10 +55,11 @@ class Anonymizer:
     def text(self, text: str) -> str:
         """The text without links, files' names, and handles with or without their @."""
         text = text.replace("\0", " ")
-        for number, name in enumerate(self._file_names, start=1):
+        for number, name in self._files:
             text = text.replace(name, f"\0file {number}\0")
         text = _LINK.sub("\0link\0", text)
-        text = _MENTION.sub(lambda match: f"\0{self._pseudonym(match[1])}\0", text)
+        for handle in (_MENTION, _FILTER):
+            text = handle.sub(lambda match: f"\0{self._pseudonym(match[1])}\0", text)
         # What was put in stands between nulls, so that an account called "link" cannot match it.
         parts = text.split("\0")
         return "".join(f"[{p}]" if i % 2 else self._without_bare(p) for i, p in enumerate(parts))

@@ -15,7 +15,7 @@ function opening(topic) {
   return { href: `#topic-${topic.number}`, onclick };
 }
 
-const topWords = ({ words }) => note(between(words.slice(0, 8).map(isolated), ", "));
+const topWords = ({ words }) => note(between(words.slice(0, 6).map(isolated), ", "));
 const summaryOf = ({ summary }) => summary && html("p.summary", { dir: "auto" }, summary);
 
 function topicRow(topic) {
