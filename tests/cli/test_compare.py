@@ -34,7 +34,7 @@ def test_compare_prints_its_table_and_writes_it_as_csv_and_markdown(file, tmp_pa
     page = (out / "comparison.md").read_text()
     assert f"| PooledLDA | hashtag | {table['purity'][2]:.3f} | {table['nmi'][2]:.3f} |" in page
     assert "| PooledLDA | hashtag |" in page.partition("## Seconds")[2].partition("## Pools")[0]
-    assert "In matching the labels, the LDA PooledLDA (" in page
+    assert "In matching the labels, the LDA model PooledLDA (" in page
     assert "80 test posts, split by time" in shown
 
 

@@ -206,7 +206,7 @@ def test_the_comparison_concludes_and_explains_its_names(page, show, comparison)
     show(comparison)
     expect(page.locator(".prose")).to_have_text(comparison.conclusion())
     expect(page.locator(".prose")).to_contain_text("the embedding model <i>BERT</i>")
-    terms = ["embedding model", "LDA", "author", "community"]
+    terms = ["embedding model", "LDA model", "author", "community"]
     expect(page.locator(".terms dt")).to_have_text(terms)
-    expect(page.locator(".ends")).to_have_text("<i>BERT</i>embedding modelLDALDA")
+    expect(page.locator(".ends")).to_have_text("<i>BERT</i>embedding modelLDALDA model")
     assert letters("Seconds") in printed(page).partition(letters("With no topics"))[0]

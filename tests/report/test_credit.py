@@ -123,7 +123,7 @@ def test_saved_quotes_with_no_author_count_join_new_ones(saved):
     new = type(new)(new.table.with_columns(pl.col("cluster", "subcluster") + cluster))
     joined = old.joined(new).only_best(3, list(range(cluster + 1)))
     assert next(joined.ranked([0])) == next(old.ranked([0])) | {"Author_count": None}
-    assert joined.table.filter(pl.col("cluster") == cluster)["Author_count"].to_list() == [2]
+    assert joined.table.filter(pl.col("subcluster") == cluster)["Author_count"].to_list() == [2]
 
 
 def test_the_table_of_representatives_counts_the_accounts_where_that_is_known():

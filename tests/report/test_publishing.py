@@ -144,7 +144,7 @@ def test_an_anonymous_report_and_brief_have_no_handle_link_or_id(fit, tweets, by
     [
         ("@Ann_B and ann_b, #ANN_B", "[account 1] and [account 1], #[account 1]"),
         ("ann_b_tweets, joann_b", "[account 1]_tweets, joann_b"),
-        ("author=absent, author=@ann_b", "author=[account 1], author=[account 2]"),
+        ("author=@ann_b, author=absent", "author=[account 1], author=[account 2]"),
         ("ask Jo Bloggs", "ask [account 1]"),
         ("＠ann_bさん", "[account 1]さん"),
         ("@a@b.social @c.bsky.social d.bsky.social", "[account 1] [account 2] [link]"),

@@ -103,6 +103,8 @@ def test_a_column_and_its_values_give_one_table_of_the_models_shares(synthetic_t
     model = PooledLDA().fit(tweets)
     table = model.compare_groups("side")
     pd.testing.assert_frame_equal(table, model.compare_groups(tweets["side"].tolist()))
+    texts = tweets[["text", "side"]].rename(columns={"side": "later"})
+    pd.testing.assert_frame_equal(table, model.compare_groups("later", texts))
     expected = pd.crosstab(pd.Series(model.topics_), tweets["side"], normalize="columns")
     shares = table.pivot(index="Topic", columns="Group", values="Share")
     assert np.allclose(shares[["0", "1"]], expected.drop(-1, errors="ignore"))

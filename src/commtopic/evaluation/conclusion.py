@@ -8,7 +8,7 @@ import pandas as pd
 from commtopic.evaluation.adapters import adapt
 from commtopic.models.lda import PooledLDA
 
-EMBEDDING, LDA, OTHER = "embedding model", "LDA", "other model"
+EMBEDDING, LDA, OTHER = "embedding model", "LDA model", "other model"
 MIN_LEAD = 0.01
 """A smaller lead is a tie, however little the seeds vary."""
 

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cache, partial
 from os import PathLike
@@ -419,7 +420,9 @@ class TopicModel(BaseEstimator, Visualizations, Generic[FitType]):
             known, text_of_post = self._fit.known_texts()
             known.require_same_posts(corpus.cleaned["key"], text_of_post)
         # BERTopic's users pass the bare texts again, and those in hand have authors and dates.
-        return kept if kept and corpus.posts["author"].is_null().all() else corpus
+        if kept and corpus is not kept and corpus.posts["author"].is_null().all():
+            return _with_columns_of(kept, corpus)
+        return corpus
 
     def _count_words(self, corpus: Corpus) -> WordCounts:
         return corpus.word_counts(corpus.languages(self.language))
@@ -444,3 +447,12 @@ class TopicModel(BaseEstimator, Visualizations, Generic[FitType]):
         if corpus is self._fit.corpus and self._fit.communities is not None:
             return self._fit.communities
         return communities_of(corpus.posts, self.communities, self.random_state)
+
+
+def _with_columns_of(kept: Corpus, given: Corpus) -> Corpus:
+    """The same posts, with any other columns that were given, to group them by."""
+    if not given.others.width:
+        return kept
+    corpus = copy(kept)
+    corpus.others = given.others
+    return corpus

@@ -55,7 +55,7 @@ class Metric:
 class Model:
     name: str
     family: str
-    """Such as "embedding model" or "LDA"."""
+    """Such as "embedding model" or "LDA model"."""
     colour: str
 
 

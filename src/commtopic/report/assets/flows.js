@@ -72,10 +72,13 @@ function drawFlows(width, sides, flows, chosen, choose) {
   return [380 + most * gap + 4, flows.map(ribbon), sides.map(({ topics }, side) => topics.map(node(side)))];
 }
 
+const shortVerdict = (verdict) =>
+  verdict.replace(/^only .* finds/, "only this model finds").replace(/, .* within/, ", the other within");
+
 function verdictTable({ model, topics }) {
   const row = ({ title, colour, texts, verdict }) => html("tr",
     html("th", { scope: "row" }, dot(colour), isolated(title)),
-    html("td", number(texts)), html("td.wide", verdict.replace(`only ${model}`, "only this model")));
+    html("td", number(texts)), html("td.wide", shortVerdict(verdict)));
   const judged = topics.filter((topic) => topic.verdict);
   return table(`Topics of ${model}`, [model, "Texts", html("span.wide", "Verdict")], html("tbody", judged.map(row)));
 }
