@@ -36,7 +36,7 @@ def quick_parts():
 
 def measure(source, quick):
     from commtopic import CommunityTopic, read_posts
-    from commtopic.cli.results import write_report
+    from commtopic.cli.results import Options, write_report
     from commtopic.datasets import make_tweets
 
     synthetic = isinstance(source, int)
@@ -47,7 +47,7 @@ def measure(source, quick):
         start = time.perf_counter()
         model.fit(tweets, embeddings)
         fitted = time.perf_counter()
-        write_report(model, Path(folder), "Benchmark", "UTC")
+        write_report(model.get_view(), Options(), Path(folder))
         written = time.perf_counter()
         size = Path(folder, "report.html").stat().st_size
     row = {

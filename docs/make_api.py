@@ -7,6 +7,7 @@ from pathlib import Path
 from commtopic import CommunityTopic, Comparison, PooledLDA, compare, read_posts
 from commtopic.datasets import make_tweets
 from commtopic.models.base import TopicModel
+from commtopic.models.visualizations import Visualizations
 
 INTRODUCTION = """# Reference
 
@@ -38,7 +39,8 @@ def section(title, owner):
     parts = [f"## {title}", described(owner)]
     if owner is not TopicModel:
         parts.insert(1, heading(title, owner))
-    for name in vars(owner) if inspect.isclass(owner) else []:
+    names = vars(owner) if inspect.isclass(owner) else {}
+    for name in {**names, **vars(Visualizations)} if owner is TopicModel else names:
         member = None if name.startswith("_") else getattr(owner, name, None)
         # scikit-learn adds its own methods for routing metadata.
         if (callable(member) or inspect.isdatadescriptor(member)) and "_request" not in name:

@@ -28,6 +28,17 @@ def test_fit_writes_a_report_and_a_brief_with_the_title_and_time_zone(run):
     assert "(Asia/Tokyo)" in brief
 
 
+def test_by_writes_the_groups_and_anonymous_hides_their_handles(run):
+    out = run("fit", "--model=lda", "--by=community:2", "--anonymous")
+    for name in ("report.html", "brief.md", "groups.csv", "groups.svg"):
+        text = (out / name).read_text("utf-8")
+        assert "community 1 (" in text
+        assert "user_0" not in text.replace("\\", "")
+    assert not (run("fit", "--model=lda", "--by=none") / "groups.csv").exists()
+    with pytest.raises(CommtopicError, match="no column 'party'"):
+        run("fit", "--by=party")
+
+
 def test_fit_keeps_a_brief_that_was_edited(run):
     brief = run("fit", "--model=lda") / "brief.md"
     brief.write_text("My own opening.\n" + brief.read_text("utf-8"), "utf-8")

@@ -135,6 +135,16 @@ def test_update_adds_files_once_and_says_what_is_new(tweets):
     new = pd.read_csv("result/changes.csv").query("Trend == 'new'")["Topic"]
     assert (posts()["topic"].isin(new) == (posts()["label"] == late_subject(tweets))).mean() > 0.97
     assert posts()["topic"][:n_before].max() < new.min()
+    assert "the batch before\n\n- **New:**" in Path("result/brief.md").read_text()
+
+
+def test_several_files_can_be_compared(tweets):
+    for name, part in {"a.parquet": tweets[:200], "b.parquet": tweets[200:400]}.items():
+        part.to_parquet(name)
+    run("fit a.parquet b.parquet --model lda --by source_file --out other")
+    assert set(pd.read_csv("other/groups.csv")["Group"]) == {"a.parquet", "b.parquet"}
+    run("edit other --rename 0=Mine")
+    assert "Mine" in set(pd.read_csv("other/groups.csv")["Label"])
 
 
 def test_fit_does_not_replace_the_users_work(tweets):

@@ -210,3 +210,12 @@ def test_the_comparison_concludes_and_explains_its_names(page, show, comparison)
     expect(page.locator(".terms dt")).to_have_text(terms)
     expect(page.locator(".ends")).to_have_text("<i>BERT</i>embedding modelLDALDA model")
     assert letters("Seconds") in printed(page).partition(letters("With no topics"))[0]
+
+
+def test_a_report_after_an_update_opens_on_what_is_new(fitted_model, page, show, press):
+    fitted_model.update(
+        [f"Bitcoin miners sold {n} coins as the crypto price fell" for n in range(40)]
+    )
+    show(fitted_model)
+    press(page.locator("li.change", has_text="new").locator("a.topic-link"))
+    expect(page.locator("dialog")).to_contain_text("Bitcoin")

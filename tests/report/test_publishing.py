@@ -67,10 +67,12 @@ def test_the_methods_own_up_to_a_codebook_and_edits(model, tmp_path):
         assert "codebook of 2 subjects (bread; [account 1])" in document
 
 
-@pytest.mark.xfail(strict=True, reason="a saved model does not yet name the user's own parts")
-def test_a_loaded_model_gives_the_same_methods(model, tmp_path):
+def test_a_loaded_model_gives_the_same_methods_and_asks_for_its_parts(model, tweets, tmp_path):
     model.save(tmp_path / "model")
-    assert CommunityTopic.load(tmp_path / "model").get_methods() == model.get_methods()
+    loaded = CommunityTopic.load(tmp_path / "model")
+    assert loaded.get_methods() == model.get_methods()
+    with pytest.raises(CommtopicError, match="your own umap_model"):
+        loaded.get_topic_stability(tweets)
 
 
 def test_no_path_or_given_handle_is_among_the_settings(model, tmp_path):

@@ -38,7 +38,10 @@ Codebook = Annotated[
 ]
 By = Annotated[
     str | None,
-    typer.Option(metavar="COLUMN", help="Compare groups: a column, 'community', or 'none'."),
+    typer.Option(
+        metavar="COLUMN",
+        help="Compare groups: a column, source_file, community, community:2 for two camps, or none.",
+    ),
 ]
 Anonymous = Annotated[
     bool | None, typer.Option(help="Leave handles and links out of the report and the brief.")

@@ -19,17 +19,21 @@ from commtopic.models.base import DEFAULT_TITLE, TopicModel
 from commtopic.persistence.documents import write_document
 from commtopic.pooling.communities import community_of
 from commtopic.progress import log, printable
+from commtopic.report.brief import brief_of
 from commtopic.report.formats import write_csv
-from commtopic.report.pages import brief_of, topic_page
+from commtopic.report.group_figure import group_figure
+from commtopic.report.pages import topic_page
 from commtopic.report.quotes import shortened
 from commtopic.report.timeline import check_time_zone
 from commtopic.report.view import View
 from commtopic.text.corpus import Corpus
-from commtopic.topics.fitted import CommunityFit
+from commtopic.topics.grouping import check_grouping, without_folders
 from commtopic.topics.table import Topics
 
 MAX_TOPICS_SHOWN = 20
 ADDED_COLUMNS = ("topic", "topic_label", "topic_probability", "community")
+SOURCE_FILE = "source_file"
+_FILE = "the file that commtopic read"
 
 
 @dataclass(frozen=True)
@@ -47,12 +51,30 @@ class Options:
     def check(self, corpus: Corpus) -> None:
         """Refuse, before the slow work, what the report would."""
         check_time_zone(self.time_zone)
+        if by := self.grouping(corpus):
+            check_grouping(corpus.table, by)
+
+    def grouping(self, corpus: Corpus) -> str | None:
+        """The input's own column `community` is meant before ours, as in Python."""
+        if self.by in ADDED_COLUMNS and f"input_{self.by}" in corpus.others:
+            return f"input_{self.by}"
+        return None if self.by == "none" else self.by
 
 
-def read_corpus(files: Paths, **options: Any) -> Corpus:
-    """The files' posts. A column of theirs that has the name of one of ours is renamed."""
-    posts, inputs = read_inputs(files, **options)
-    return Corpus(_without_our_names(posts), inputs=inputs)
+def read_corpus(files: Paths, earlier: Corpus | None = None, **options: Any) -> Corpus:
+    """The files' posts. A column of theirs that has the name of one of ours is renamed.
+
+    If the files are several, or the `earlier` posts' were, a column names each post's.
+    """
+    posts, inputs = read_inputs(files, source_column=_FILE, **options)
+    has_several = len(inputs.files) > 1 or (earlier is not None and SOURCE_FILE in earlier.others)
+    if has_several and SOURCE_FILE not in posts:
+        paths = posts[_FILE].unique().to_list()
+        names = posts[_FILE].replace_strict(
+            paths, without_folders([str(Path(p).absolute()) for p in paths])
+        )
+        posts = posts.with_columns(names.alias(SOURCE_FILE))
+    return Corpus(_without_our_names(posts.drop(_FILE)), inputs=inputs)
 
 
 def write_results(model: TopicModel[Any], options: Options, folder: Path) -> None:
@@ -65,15 +87,18 @@ def write_results(model: TopicModel[Any], options: Options, folder: Path) -> Non
     write_csv(pl.from_pandas(model.get_representative_tweets()), folder / "representatives.csv")
     columns = topic_columns(fit.topics, fit.topics.of_post, model.probabilities_)
     write_posts(fit.corpus, columns, view.get_communities(), folder, options.by_topic)
-    if isinstance(fit, CommunityFit) and fit.latest_batch:
-        digest = fit.digest(fit.previous_batch, fit.latest_batch)
-        write_csv(pl.from_pandas(digest), folder / "changes.csv")
+    if view.get_digest:
+        write_csv(pl.from_pandas(view.get_digest()), folder / "changes.csv")
     write_report(view, options, folder)
     (folder / OPTIONS).write_bytes(msgspec.json.format(msgspec.json.encode(options)))
 
 
 def write_report(view: View, options: Options, folder: Path) -> None:
-    contents = view.contents(options.title, options.time_zone)
+    by = options.grouping(view.get_corpus())
+    contents = view.contents(options.title, options.time_zone, by=by, anonymous=options.anonymous)
+    if groups := contents.groups:
+        write_csv(pl.from_pandas(groups.table(contents.titles)), folder / "groups.csv")
+        (folder / "groups.svg").write_text(group_figure(groups, contents.titles), "utf-8")
     write_document(folder / "report.html", "topic report", topic_page(contents))
     write_document(folder / "brief.md", "brief", brief_of(contents))
 

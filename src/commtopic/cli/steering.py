@@ -158,7 +158,7 @@ def update(
             log.info(f"Keeping the posts with {printable(', '.join(earlier.where))}, as last time")
         options = replace(earlier, columns=columns or earlier.columns, where=where or earlier.where)
         selection = reading_options(options.columns, options.where, since, until)
-        digest = model.update(read_corpus(files, **selection))
+        digest = model.update(read_corpus(files, model.fitted_.corpus, **selection))
         project.options = options
     show_digest(digest)
 

@@ -173,7 +173,9 @@ class TopicModel(BaseEstimator, Visualizations, Generic[FitType]):
             require_one_each("topic_labels", topic_labels, len(topics.sizes), "topic")
             topic_labels = dict(zip(topics.sizes, topic_labels, strict=True))
         labels = {topics.checked(topic): str(label) for topic, label in topic_labels.items()}
-        self.fitted_ = replace(self._fit, topics=replace(topics, labels=topics.labels | labels))
+        settled = dict(enumerate(topics.default_labels))
+        named = replace(topics, labels=topics.labels | labels, generated=settled)
+        self.fitted_ = replace(self._fit, topics=named)
 
     def name_topics(
         self, model: str, *, base_url: str, timeout: float = DEFAULT_TIMEOUT, **options: Any
@@ -405,7 +407,7 @@ class TopicModel(BaseEstimator, Visualizations, Generic[FitType]):
     @property
     def _record(self) -> Record:
         settings = self.get_params(deep=False)
-        settings |= part_names(settings)
+        settings |= part_names(settings) | self._fit.parts
         return Record(type(self).__name__, settings, self._fit)
 
     def _fitted_posts(self, docs: Tweets | None) -> Corpus:

@@ -26,6 +26,7 @@ from commtopic.execution.memory import bounded_memory
 from commtopic.io.provenance import Inputs
 from commtopic.io.table import Tweets
 from commtopic.models.base import TopicModel
+from commtopic.models.methods import part_names
 from commtopic.models.pipeline import Settings, run_pipeline
 from commtopic.models.representation import represented
 from commtopic.models.settings import (
@@ -38,7 +39,8 @@ from commtopic.models.settings import (
 )
 from commtopic.pooling.communities import Partition
 from commtopic.progress import log, reporting
-from commtopic.report.view import View, try_thresholds
+from commtopic.report.thresholds import try_thresholds
+from commtopic.report.view import View
 from commtopic.text.corpus import Corpus, as_corpus
 from commtopic.text.words import WordCounts, count_with
 from commtopic.topics.codebook import apply_codebook, as_codebook
@@ -194,7 +196,9 @@ class CommunityTopic(TopicModel[CommunityFit]):
             fitted.fitted_ = run_pipeline(corpus, given, words, settings, executor)
             if codebook:
                 fitted.apply_codebook(codebook).reduce_topics(nr_topics=self.nr_topics)
-            self._adopt(stratified(replace(fitted.fitted_, inputs=corpus.inputs)), anew=True)
+            parts = part_names(self.get_params(deep=False))
+            fit = replace(fitted.fitted_, inputs=corpus.inputs, parts=parts)
+            self._adopt(stratified(fit), anew=True)
             log.info(f"Found {len(self._topics):,} topics")
         return self
 
@@ -232,7 +236,7 @@ class CommunityTopic(TopicModel[CommunityFit]):
 
         Returns:
             Topic, Name, Label, Trend against the batch before (new, rising, fading or steady),
-            Count, Share and Previous_share.
+            Count, and Share, Previous_share, Texts and Previous_texts, which count distinct texts.
         """
         earlier, corpus = self._fit, as_corpus(tweets)
         require_enough_texts(corpus, min_texts=1)
@@ -443,9 +447,12 @@ class CommunityTopic(TopicModel[CommunityFit]):
             super().get_view(docs),
             get_post_vectors=lambda rows: clustering.vectors[clustering.text_of_post[rows]],
             topic_vectors=fit.centroids,
+            get_digest=fit.latest_digest if fit.latest_batch else None,
             get_tree=fit.tree,
             get_themes=fit.themes,
-            get_merging=partial(try_thresholds, clustering, fit.topics, threshold),
+            get_merging=partial(
+                try_thresholds, clustering, fit.topics, threshold, bool(fit.groups.is_fixed.any())
+            ),
         )
 
     def to_bertopic(self) -> Any:

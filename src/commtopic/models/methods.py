@@ -13,8 +13,17 @@ from commtopic.topics.fitted import CommunityFit, Fit, LDAFit
 from commtopic.topics.groups import GroupComparison
 
 # These say where the work ran or what is shown, and have facts of their own or change no topic.
-_NOT_LISTED = ("verbose", "device", "ray_address", "random_state", "embedding_model")
-_PARTS = ("embedding_model", "umap_model", "hdbscan_model", "vectorizer_model")
+_NOT_LISTED = (
+    *("verbose", "device", "ray_address", "random_state", "embedding_model"),
+    *("zeroshot_topic_list", "seed_topic_list"),
+)
+_PARTS = (
+    "embedding_model",
+    "umap_model",
+    "hdbscan_model",
+    "vectorizer_model",
+    "representation_model",
+)
 _POOLS = {"community": "Leiden retweet community", "network": "network of replies and mentions"}
 
 
@@ -202,7 +211,7 @@ def _outcome(fit: Fit) -> Iterator[str]:
     unplaced = fit.topics.sizes.get(-1, 0)
     yield (
         f"This gave {counted(len(fit.topics), 'topic')}; {counted(unplaced, 'post')} "
-        f"({unplaced / len(fit.topics.subcluster_of_post):.1%}) fitted none."
+        f"({unplaced / len(fit.topics.subcluster_of_post):.1%}) are in none."
     )
     if named := len(fit.topics.summaries):
         yield f"A language model wrote labels and summaries for {counted(named, 'topic')}."

@@ -11,6 +11,7 @@ from sklearn.base import clone
 
 from commtopic.arrays import Floats, Ints, look_up, rows_at, vector_batches
 from commtopic.cluster.clustering import Clustering
+from commtopic.errors import CommtopicError
 from commtopic.text.corpus import Corpus
 from commtopic.topics.fitted import CommunityFit, LDAFit
 
@@ -45,8 +46,14 @@ def refit_topics(model: Any, corpus: Corpus, seed: int) -> Ints:
     """Each post's topic in a new fit with the model's settings and this seed."""
     fit, other = model.fitted_, copy(model)
     other.random_state = seed
+    other.representation_model = None  # It moves no post, and may call a server.
     # A part with a seed of its own would repeat itself, and pass for stable.
     for name in ("umap_model", "hdbscan_model"):
+        if name in fit.parts and getattr(model, name) is None:
+            raise CommtopicError(
+                f"this model was fitted with your own {name}, which is not saved; "
+                f"pass it again, as in load(path, {name}=...)"
+            )
         if hasattr(part := getattr(model, name, None), "random_state"):
             setattr(other, name, part := clone(part, safe=False))
             part.random_state = seed

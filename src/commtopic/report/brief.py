@@ -7,7 +7,7 @@ from commtopic.report.contents import Contents, Topic
 from commtopic.report.formats import counted, escape_markdown
 from commtopic.report.network import Carriers
 from commtopic.report.quotes import Post
-from commtopic.report.timeline import Change
+from commtopic.report.timeline import Change, Step
 from commtopic.topics.groups import Group, Share
 
 MAX_SUBJECTS = 10
@@ -24,6 +24,8 @@ def brief_of(contents: Contents) -> str:
     """The main subjects, who drives them, how groups differ, what changed, and the methods."""
     largest = sorted(contents.topics, key=lambda topic: -topic.posts)[:MAX_SUBJECTS]
     blocks = [f"# {escape_markdown(contents.title)}", _overview(contents), *_themes(contents)]
+    if contents.update:
+        blocks += ["## The latest update", *_step(contents.update, contents)]
     blocks.append("## Main subjects")
     for topic in largest:
         blocks += _subject(topic, contents)
@@ -131,10 +133,15 @@ def _changes(contents: Contents) -> Iterator[str]:
         return
     yield changes.finding
     for step in changes.steps[:MAX_STEPS]:
-        yield f"### {step.period}, against {step.against.replace('Week', 'the week')}"
-        largest = sorted(step.changes, key=lambda change: -abs(change.now - change.before))
-        shown = [change for change in step.changes if change in largest[:MAX_CHANGES_PER_STEP]]
-        yield "\n".join(_change(change, contents.topics[change.topic]) for change in shown)
+        yield from _step(step, contents)
+
+
+def _step(step: Step, contents: Contents) -> Iterator[str]:
+    yield f"### {step.period}, against {step.against.replace('Week', 'the week')}"
+    largest = sorted(step.changes, key=lambda change: -abs(change.now - change.before))
+    shown = [change for change in step.changes if change in largest[:MAX_CHANGES_PER_STEP]]
+    lines = (_change(change, contents.topics[change.topic]) for change in shown)
+    yield "\n".join(lines) or "Nothing is new, rising or fading."
 
 
 def _change(change: Change, topic: Topic) -> str:

@@ -12,7 +12,15 @@ from commtopic.report.outline import Outline, Sample, colour
 from commtopic.report.provenance import Methods
 from commtopic.report.quotes import Post, quote_rows
 from commtopic.report.thresholds import Merging
-from commtopic.report.timeline import Changes, Course, Timeline, find_changes, local_times
+from commtopic.report.timeline import (
+    Change,
+    Changes,
+    Course,
+    Step,
+    Timeline,
+    find_changes,
+    local_times,
+)
 from commtopic.text.corpus import Corpus
 from commtopic.topics.groups import GroupComparison
 
@@ -74,6 +82,8 @@ class Contents:
     themes: list[Theme]
     topics: list[Topic]
     changes: Changes | None
+    update: Step | None
+    """The posts that were added last, against the batch before them."""
     sample: Sample
     network: Network | None
     merging: Merging | None
@@ -99,6 +109,7 @@ def gather_contents(
     sample: Sample,
     network: Network | None,
     merging: Merging | None,
+    digest: pd.DataFrame | None,
     groups: GroupComparison | None,
     methods: Methods,
     title: str,
@@ -141,6 +152,7 @@ def gather_contents(
         not_on_axis=len(corpus) - (int(timeline.counts(every_row, axis).sum()) if axis else 0),
     )
     changes = find_changes(timeline, of_post, corpus.texts.of_post)
+    update = None if digest is None else _update(digest, quotes)
     posts = quote_rows(corpus, [*sample.rows, *_rows_quoted(topics, changes)], time_zone)
     return Contents(
         title=title,
@@ -150,6 +162,7 @@ def gather_contents(
         themes=[_theme(number, name, topics) for number, name in enumerate(outline.theme_titles)],
         topics=topics,
         changes=changes,
+        update=update,
         sample=sample,
         network=network,
         merging=merging,
@@ -158,6 +171,19 @@ def gather_contents(
         posts=posts,
         topic_of_row={row: int(of_post[row]) for row in posts},
     )
+
+
+def _update(digest: pd.DataFrame, quotes: dict[int, list[int]]) -> Step:
+    columns = ["Topic", "Trend", "Previous_share", "Share", "Previous_texts", "Texts"]
+    first = {topic: rows[0] for topic, rows in quotes.items()}
+    changes = [
+        Change(
+            topic, trend, before, now, n_before, n_now, first.get(topic) if trend == "new" else None
+        )
+        for topic, trend, before, now, n_before, n_now in digest[columns].itertuples(index=False)
+        if trend != "steady"
+    ]
+    return Step("The posts added last", "the batch before", changes)
 
 
 def _quotes_by_topic(corpus: Corpus, of_post: Ints, rows: Ints) -> dict[int, list[int]]:

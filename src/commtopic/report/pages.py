@@ -8,7 +8,6 @@ from importlib.resources import files
 import msgspec
 
 from commtopic.progress import printable
-from commtopic.report.brief import brief_of as brief_of
 from commtopic.report.contents import Contents
 from commtopic.report.formats import counted
 from commtopic.report.outline import Outline, colour

@@ -22,7 +22,6 @@ from commtopic.report.pages import summary_html
 from commtopic.report.provenance import Methods
 from commtopic.report.quotes import quote_rows
 from commtopic.report.thresholds import Merging
-from commtopic.report.thresholds import try_thresholds as try_thresholds
 from commtopic.report.timeline import Timeline, check_time_zone
 from commtopic.text.corpus import Corpus
 from commtopic.text.words import WordCounts
@@ -59,6 +58,8 @@ class View:
     get_tree: Callable[[], pd.DataFrame] | None = None
     get_themes: Callable[[], pd.DataFrame] | None = None
     get_merging: Callable[[], Merging] | None = None
+    get_digest: Callable[[], pd.DataFrame] | None = None
+    """What the last `update` found, if there was one."""
 
     def contents(
         self, title: str, time_zone: str, *, by: Any = None, anonymous: bool = False
@@ -75,6 +76,7 @@ class View:
             sample=self.sample(),
             network=self.network() if has_authors(corpus) else None,
             merging=self.get_merging() if self.get_merging else None,
+            digest=self.get_digest() if self.get_digest else None,
             groups=groups,
             methods=self.get_methods(groups, anonymizer.text if anonymous else None),
             title=title,

@@ -59,6 +59,8 @@ class Fit:
     inputs: Inputs = field(default_factory=Inputs)
     version: str | None = field(default_factory=lambda: version("commtopic"))
     """The release that made the fit. None for 0.2.0 and earlier, which did not record it."""
+    parts: dict[str, str] = field(default_factory=dict)
+    """The names of the user's own encoder, reducer and so on, as the objects are not saved."""
     corpus: Corpus | None = field(default=None, metadata=UNSAVED)
     communities: pl.DataFrame | None = field(default=None, metadata=UNSAVED)
     """Those of `corpus`, if `fit` has found them."""
@@ -178,6 +180,9 @@ class CommunityFit(Fit):
             latest_batch=len(old.subcluster_of_post),
         )
 
+    def latest_digest(self) -> pd.DataFrame:
+        return self.digest(self.previous_batch, self.latest_batch)
+
     def digest(self, previous: int, start: int) -> pd.DataFrame:
         """Compare the posts from row `start` on with those from row `previous` up to there."""
         topics, n = self.topics, len(self.topics)
@@ -196,6 +201,8 @@ class CommunityFit(Fit):
                 "Count": group_sizes(topics.of_post[start:], n),
                 "Share": now / max(now.sum(), 1),
                 "Previous_share": before / max(before.sum(), 1),
+                "Texts": now,
+                "Previous_texts": before,
             }
         )
         order = table["Trend"].map(["new", "rising", "fading", "steady"].index)

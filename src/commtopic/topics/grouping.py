@@ -77,7 +77,7 @@ def _by_values(by: str, values: list[Any]) -> Grouping:
         raise CommtopicError(
             f"{by} has {len(names):,} values; combine them into at most {MAX_GROUPS} groups"
         )
-    return _largest_first(by, _without_folders(list(names)), look_up(of_code, codes))
+    return _largest_first(by, without_folders(list(names)), look_up(of_code, codes))
 
 
 def _written(value: object) -> str:
@@ -85,7 +85,7 @@ def _written(value: object) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
 
 
-def _without_folders(names: list[str]) -> list[str]:
+def without_folders(names: list[str]) -> list[str]:
     """Source files, by as little of their paths as tells them apart. A report is sent to others."""
     paths = [PureWindowsPath(name) for name in names]  # It takes either kind of slash.
     if paths and all(path.root for path in paths):

@@ -17,6 +17,10 @@ function changesView() {
       shortList("ol.steps", changes.steps, stepRow, 6, 12))];
 }
 
+const updateView = () => section("New, rising and fading",
+  data.update.changes.length ? html("ol.steps", stepRow(data.update))
+    : note("Nothing is new, rising or fading in the posts added last."));
+
 function stepRow({ period, against, changes }) {
   return html("li",
     html("div", html("h3", period), note(`against ${against.replace("Week", "the week")}`)),

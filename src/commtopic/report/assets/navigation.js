@@ -2,6 +2,7 @@
 // An open topic's entry in the history also holds the address of what lies under it.
 
 const views = Object.fromEntries([
+  data.update && ["update", updateView],
   data.groups && ["groups", groupsView],
   ["topics", topicsView],
   hasThemes && ["themes", themesView],
