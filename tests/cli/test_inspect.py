@@ -35,4 +35,4 @@ def test_a_post_cannot_style_the_terminal(tmp_path):
     shown = inspect(tmp_path / "posts.csv", "--column", "text=Words").stdout
     assert "[bold]tea[/x] :smile:" in shown
     assert "\x1b[2J" not in shown
-    assert "guessed from the column names" in shown
+    assert "guessed from the columns" in shown

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from commtopic import CommtopicError
 from commtopic.io import json_files
+from commtopic.io.envelopes import unwrap
 from commtopic.io.files import HALF_WRITTEN, SkippedLines
 from commtopic.io.json_files import document_values
-from commtopic.io.records import unwrap
 
 POSTS = [{"text": f"😀 tea {n}", "n": n * 1.5, "seen": True} for n in range(100)]
 

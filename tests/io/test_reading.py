@@ -287,10 +287,14 @@ def test_nesting_within_the_limit_is_read(save):
     assert read_table(path)["text"].to_list() == ["a"]
 
 
-def test_one_broken_byte_does_not_garble_the_rest(save):
-    content = b"text\n" + "el niño está aquí\n".encode() * 200 + b"cut \xe2\x80 x\n"
-    with pytest.raises(CommtopicError, match="UTF-8"):
-        read_posts(save(content, "posts.csv"))
+@pytest.mark.parametrize("whole", ["el niño está aquí", "plain"])
+@pytest.mark.parametrize(
+    "form", [b"text\n%s\n%s\n", b'\n{"text": "%s"}\n{"text": "%s"}', b'[\n"%s",\n"%s"]']
+)
+def test_a_cut_character_names_its_line_and_garbles_no_other(whole, form, save, caplog):
+    path = save(form % (whole.encode(), b"cut \xe2\x80 x"))
+    assert read_table(path)["text"].to_list() == [whole, "cut ?? x"]
+    assert "a character is cut or broken at line 3" in caplog.text
 
 
 def test_a_long_cell_is_read_without_changing_the_limit_of_the_csv_module(save):

@@ -35,7 +35,7 @@ TWITTER = [
     ("twint.csv", "twint", WHOLE, False),
     ("snscrape.jsonl", "snscrape", WHOLE, True),
     ("zeeschuimer.ndjson", "Zeeschuimer", WHOLE, True),
-    ("guessed.csv", "guessed from the column names", CUT, True),
+    ("guessed.csv", "guessed from the columns", CUT, True),
 ]
 
 

@@ -80,7 +80,7 @@ def inspect(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, for a script.")] = False,
 ) -> None:
     """Show how files are read: the layout, the columns, the counts and a few posts."""
-    from commtopic.io.reading import read_with_notes
+    from commtopic.io.reading import like_files, read_with_notes
 
     posts, by_source, _ = read_with_notes(files, **reading_options(columns, where, since, until))
     reports = list(by_source.values())
@@ -90,7 +90,7 @@ def inspect(
         details = {"files": [asdict(file) for file in reports], "examples": examples.to_dicts()}
         typer.echo(json.dumps(summary | details, indent=2))
     else:
-        _show(reports, summary, examples.to_dicts())
+        _show(like_files(reports), summary, examples.to_dicts())
 
 
 def summarise(posts: "pl.DataFrame") -> dict[str, Any]:
@@ -118,6 +118,7 @@ def summarise(posts: "pl.DataFrame") -> dict[str, Any]:
 def _show(files: "list[FileReport]", summary: dict[str, Any], posts: list[dict[str, Any]]) -> None:
     for file in files:
         columns = {field: ", else ".join(names) for field, names in file.columns.items()}
+        columns |= {f"doubt {n}": doubt for n, doubt in enumerate(file.doubts, 1)}
         _print_rows(f"{file.file}: {file.layout}; {file.rows:,} rows", columns)
 
     counts = {key: f"{summary[key]:,}" for key in ("posts", "reposts", "replies", "authors")}

@@ -13,6 +13,7 @@ import polars as pl
 
 from commtopic.errors import CommtopicError
 from commtopic.execution.memory import spilled
+from commtopic.io.markup import ELLIPSIS, URL, account_in_link, id_in_link
 from commtopic.io.schema import id_as_number
 from commtopic.progress import log
 
@@ -31,8 +32,11 @@ MISSING = ["", "-", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "No
 MISSING += ["handle.invalid"]
 
 _FLAGS = dict.fromkeys(["true", "t", "yes", "1", "1.0", "retweet", "retweeted", "repost"], True)
+_FLAGS |= dict.fromkeys(["reposted", "rt"], True)
 _FLAGS |= dict.fromkeys(["false", "f", "no", "0", "0.0", "original", "quote", "reply"], False)
+_LONG_TEXT = 200  # In characters. Only the oldest API cut a text shorter than this.
 _STRING_LIST = pl.List(pl.String)
+_MARKED_ID = r"""^(?:x|'|=?")(\d+)["']?$|^(?i:[a-z_ ]*id\W*_?|tag:search\S*:)(\d{15,})$"""
 _NAME_KEYS = ("screen_name", "username", "tag", "text", "name")
 MASTODON_SERVER = r"^(?:https?://|tag:)([^/,]+)"
 
@@ -77,6 +81,21 @@ def _as_text(value: Any) -> str | None:
     return str(value)
 
 
+def from_pandas(table: Any) -> pl.DataFrame:
+    """A pandas table, whatever its columns hold."""
+    columns = (column for _, column in table.items())
+    return pl.DataFrame(map(_from_pandas, unique_names(table.columns), columns))
+
+
+def _from_pandas(name: str, column: Any) -> pl.Series:
+    if column.dtype != object:
+        try:
+            return pl.Series(name, column)
+        except (TypeError, ValueError, NotImplementedError, pl.exceptions.PolarsError):
+            column = column.astype(object)  # Periods, intervals and the like become text.
+    return as_column(name, column.where(column.notna(), None).tolist())
+
+
 def stack(parts: Iterable[pl.DataFrame]) -> pl.DataFrame:
     """Concatenate tables, on disk if they are large. A column whose type differs becomes text."""
     tables = spilled(parts)
@@ -99,7 +118,12 @@ def nulls(length: int, dtype: pl.DataType) -> pl.Series:
 
 def as_strings(column: pl.Series) -> pl.Series:
     """Any column as text."""
-    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
+    if column.dtype.is_nested() or column.dtype in (
+        pl.Object,
+        pl.Binary,
+        pl.Duration,
+        pl.Extension,
+    ):
         return pl.Series(column.name, map(_as_text, column.to_list()), pl.String)
     return (column.fill_nan(None) if column.dtype.is_float() else column).cast(pl.String)
 
@@ -157,16 +181,24 @@ class FieldReader:
 
     def cells(self, field: str) -> pl.Series:
         """The field as trimmed text, null where missing."""
-        return self._coalesce(map(_trimmed, self._columns(field)))
+        return self._coalesce(map(trimmed, self._columns(field)))
 
     def text(self, verbatim: bool) -> pl.Series:
         """The posts' text: trimmed and NFC-normalised, unless it is to be kept `verbatim`."""
         if verbatim:
             return as_strings(self._columns("text")[0])
-        return self.cells("text").str.normalize("NFC")
+        text = self.cells("text")
+        if len(columns := self._columns("text")) > 1 and (text.str.len_bytes() > _LONG_TEXT).any():
+            # Some scrapers cut `fullText`, and keep the whole of a long post in `text`.
+            stem, last = text.str.replace(rf"{ELLIPSIS}?\s*{URL}$|…$", ""), trimmed(columns[-1])
+            is_cut = (stem.str.len_chars() > _LONG_TEXT) & last.str.starts_with(stem)
+            text = last.zip_with(
+                (is_cut & ~last.str.contains(f"…\\s*{URL}$")).fill_null(False), text
+            )
+        return text.str.normalize("NFC")
 
     def ids(self, field: str) -> pl.Series:
-        return self._coalesce(exact_ids(_trimmed(column)) for column in self._columns(field))
+        return self._coalesce(exact_ids(trimmed(column)) for column in self._columns(field))
 
     def id_lists(self, field: str) -> pl.Series:
         """Lists of numeric ids, from a list column or from cells such as `["11", "20"]`."""
@@ -212,27 +244,29 @@ class FieldReader:
         return reduce(lambda first, second: first.zip_with(first.is_not_null(), second), columns)
 
 
-def _trimmed(column: pl.Series) -> pl.Series:
+def trimmed(column: pl.Series) -> pl.Series:
     cells = as_strings(column).str.strip_chars()
     return cells.set(cells.is_in(MISSING), None)
 
 
 def _digits(column: pl.Series) -> pl.Series:
-    cells = _trimmed(column)
+    cells = trimmed(column)
     return cells.set(cells == "[]", None).str.extract_all(r"\d+")
 
 
 def _name(column: pl.Series) -> pl.Series:
-    cells = _trimmed(column) if column.dtype != _STRING_LIST else None
+    cells = trimmed(column) if column.dtype != _STRING_LIST else None
     if cells is None or cells.str.contains(r"""^\[(\]|[{'"])""").any():
         return _names(column).list.first()
+    if cells.str.contains("/", literal=True).any():
+        cells = account_in_link(cells)
     # A column of numbered accounts turns to floats when one of them is missing.
     return _normalise_handles(cells.str.replace(r"^(\d+)\.0$", "$1"))
 
 
 def _names(column: pl.Series) -> pl.Series:
     if column.dtype != _STRING_LIST:
-        cells = _trimmed(column).to_list()
+        cells = trimmed(column).to_list()
         parsed = {cell: _parse_names(cell) for cell in set(cells)}
         column = as_column("", [parsed[cell] for cell in cells])
         if column.dtype != _STRING_LIST:
@@ -294,7 +328,7 @@ def exact_ids(cells: pl.Series) -> pl.Series:
     """The ids without the marks that tools put on them, and null where digits were lost."""
     if not cells.str.contains(r"[^0-9]|00$").any():
         return cells
-    ids = cells.str.normalize("NFKC").str.replace(r"""^(?:x|'|=")(\d+)"?$""", "$1")
+    ids = id_in_link(cells).str.normalize("NFKC").str.replace(_MARKED_ID, "$1$2")
     in_thousands = ids.str.contains(r"^\d{1,3}([,. ]\d{3}){2,}$|^\d{1,3}[, ]\d{3}$")
     ids = ids.str.replace_all(r"\D", "").zip_with(in_thousands.fill_null(False), ids)
     return _drop_zero_padded(_drop_rounded_floats(ids))

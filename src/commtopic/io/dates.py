@@ -34,6 +34,12 @@ _NUMERIC_DATE = (
     r"^(?<before>(?:\D|\d\d?:\d\d(?::\d\d)?)*?)"
     r"(?<a>\d\d?)(?<separator>[/.-]) ?(?<b>\d\d?)[/.-] ?(?<c>\d{4}|\d\d?)(?:[T_]|\b)(?<after>.*)"
 )
+# The shape of a cell that holds a day, in numbers or with the month's name, and little else.
+DATE = (
+    r"^.{0,20}?\b(\d{1,4}[/.-]\d\d?[/.-]\d{2,4}|\d{4}[/.-]\d\d?[/.-]\d"
+    r"|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\w{0,6}[ ,.-].{0,20}\d{4})"
+    r"(?:[^\pL]|[TZ]|\b[A-Z]{1,4}\b|(?i:[ap]m|at)|\(.*\)){0,40}$"
+)
 _SPREADSHEET_DAYS_TO_1970 = 25_569
 
 TimeBound: TypeAlias = str | date | None
@@ -52,10 +58,11 @@ def is_near_id_time(times: pl.Expr, ids: pl.Expr) -> pl.Expr:
     return (times - time_in_id(ids)).dt.total_hours().abs() < MAX_ID_TIME_GAP_HOURS
 
 
-def parse_times(cells: pl.Series, ids: pl.Series, name: str) -> pl.Series:
+def parse_times(cells: pl.Series, ids: pl.Series, name: str | None) -> pl.Series:
     """Parse a column of times to UTC. Ambiguous or invalid ones become null, with a warning.
 
-    The posts' `ids` help to tell day first from month first. `name` is the file's, for warnings.
+    The posts' `ids` help to tell day first from month first. `name` is the file's, for warnings,
+    and None keeps them back.
     """
     if not cells.count():
         return nulls(len(cells), _TIME)
@@ -69,17 +76,18 @@ def parse_times(cells: pl.Series, ids: pl.Series, name: str) -> pl.Series:
     else:
         example = cells.filter(is_numeric)[0][:40]
         orders = "" if re.search(r"[/.-] ?\d{4}", example) else "year first, "
-        log.warning(
-            "%s: the date %r could be %sday first or month first, so such dates are not used; "
-            "write them as 2024-01-31",
-            *(name, example, orders),
-        )
+        if name:
+            log.warning(
+                "%s: the date %r could be %sday first or month first, so such dates are not used; "
+                "write them as 2024-01-31",
+                *(name, example, orders),
+            )
         cells = cells.set(is_numeric, None)
         times = _parse(cells)
     # Bluesky takes a post's time from the client unchecked, so it can even be the year 0.
     times = times.set(~times.dt.year().is_between(1970, 2200), None)
     unparsed = cells.filter(times.is_null()).drop_nulls()
-    if len(unparsed):
+    if name and len(unparsed):
         log.warning(
             "%s: %d dates such as %r cannot be read; write them as 2024-01-31 09:30:00+01:00",
             *(name, len(unparsed), unparsed[0][:40]),

@@ -11,11 +11,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from hashlib import file_digest
 from pathlib import Path
 from typing import IO, Any, TypeAlias, cast
 
 import charset_normalizer
+from backports import zstd
 
 from commtopic.errors import CommtopicError
 from commtopic.io.schema import abbreviated_list
@@ -30,21 +32,29 @@ MAX_RECORD_CHARS = 64_000_000
 # How far blank space may exceed the records before it. An export can end in a million blank rows.
 MAX_BLANK_CHARS = 2_000_000
 
+ACADEMIC_PAGE = re.compile(r"data_\d*\.json")
 HALF_WRITTEN = "the last record is half written or broken"
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SAMPLE_BYTES = 4_000_000
 _NOT_ASCII = bytes(range(128, 256))
-_DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
+_UNPACKERS: dict[bytes | tuple[bytes, ...], Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,
-    b"BZh91AY": bz2.open,
+    tuple(b"BZh%d1AY" % level for level in range(1, 10)): bz2.open,
     b"\xfd7zXZ": lzma.open,
+    # Large public dumps are packed with `--long=31`, and `pzstd` starts with a frame to skip.
+    (b"\x28\xb5\x2f\xfd", b"P*M\x18"): partial(
+        zstd.open, options={zstd.DecompressionParameter.window_log_max: 31}
+    ),
 }
+_COMPRESSED = r"\.(gz|bz2|xz|zst)$"
+_UTF8_START = re.compile(rb"[\xc2-\xf4][\x80-\xbf]")
 _DATA_FILE = re.compile(
-    r"(?!readme|licen[cs]e).*\.(csv|tsv|txt|json|jsonl|ndjson|parquet|xls[xm]?|ods|zip|gz|bz2|xz)",
+    r"(?!readme|licen[cs]e|thumbs\.db).*\.(csv|tsv|txt|json|jsonl|ndjson|parquet|feather|arrow"
+    r"|xls[xm]?|ods|db|sqlite3?|dta|rds|rda|rdata|zip|gz|bz2|xz|zst)",
     re.I,
 )
-_ARCHIVE_TWEETS = re.compile(r"tweets?(-part\d+)?\.js")
+_ARCHIVE_TWEETS = re.compile(r"(community-)?tweets?(-part\d+)?\.js")
 _ARCHIVE_PART = re.compile(r".*(\.js|_media)|README\.txt")
 _MODEL_PART = re.compile(r"part-[0-9a-f]{32}\..*")
 _TOPIC_COLUMN = re.compile(rb'(^|\xbf|[,;\t])"?topic"?([,;\t\r\n]|$)', re.IGNORECASE)
@@ -69,7 +79,7 @@ class Source:
     @property
     def suffix(self) -> str:
         """The extension, under any compression."""
-        return Path(re.sub(r"\.(gz|bz2|xz)$", "", self.file.name.lower())).suffix
+        return Path(re.sub(_COMPRESSED, "", self.file.name.lower())).suffix
 
     def sha256(self) -> str:
         """The checksum of the file as it is stored, which `sha256sum` also gives."""
@@ -82,13 +92,9 @@ class Source:
         with self.file.open("rb") as stream:
             start = stream.read(8)
             stream.seek(0)
-            decompress = next(
-                (u for magic, u in _DECOMPRESSORS.items() if start.startswith(magic)), None
-            )
+            unpack = next((u for magic, u in _UNPACKERS.items() if start.startswith(magic)), None)
             yield (
-                io.BufferedReader(_TruncatedStream(decompress(stream), str(self)))
-                if decompress
-                else stream
+                io.BufferedReader(_TruncatedStream(unpack(stream), str(self))) if unpack else stream
             )
 
 
@@ -159,6 +165,10 @@ def _walk(folder: File) -> Iterator[File]:
     hidden = (".", "__MACOSX", "~$")
     entries = {entry.name: entry for entry in folder.iterdir() if not entry.name.startswith(hidden)}
     ignored = {*_archive_parts(entries), *_result_files(folder, entries), *_model_parts(entries)}
+    # academictwitteR saves each page's `includes` beside it, and they are read with the page.
+    ignored |= {
+        name.replace("data_", "users_") for name in entries if ACADEMIC_PAGE.fullmatch(name)
+    }
     for name, entry in entries.items():
         if name in ignored:
             continue
@@ -221,19 +231,20 @@ def as_text(stream: IO[bytes], name: str) -> IO[str]:
     """Decode the stream in its detected encoding, with universal newlines."""
     sample = stream.read(_SAMPLE_BYTES).rstrip(_NOT_ASCII)  # Do not split a character.
     stream.seek(0)
+    if len(_UTF8_START.findall(sample)) >= sample.decode(errors="replace").count("\ufffd"):
+        sample = sample.decode(errors="ignore").encode()  # A few cut characters tell nothing.
     # Tweets are messier than the prose that the default threshold expects.
     match = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1).best()
     if match is None:
         raise CommtopicError(
-            "this is not CSV, JSON or other whole text in UTF-8, UTF-16 or Windows-1252; "
-            "if it holds posts, save it again as UTF-8"
+            "this text is not in UTF-8, UTF-16 or Windows-1252; convert it to UTF-8"
         )
     if match.encoding == "cp1252":
         log.warning("%s is not UTF-8, and is read as Windows-1252", name)
     return io.TextIOWrapper(stream, match.encoding.replace("utf_8", "utf_8_sig"), "surrogateescape")
 
 
-def read_lines(text: IO[str]) -> Iterator[str]:
+def read_lines(text: IO[str], skipped: "SkippedLines") -> Iterator[str]:
     """Yield each line. One over the limit is refused before the rest of it is read."""
     excess_blank = 0
     for number, line in enumerate(iter(lambda: text.readline(MAX_RECORD_CHARS + 1), ""), 1):
@@ -242,20 +253,30 @@ def read_lines(text: IO[str]) -> Iterator[str]:
         excess_blank += length if line.isspace() else -length
         if excess_blank > MAX_BLANK_CHARS:
             raise too_blank(number)
+        skipped.check_characters(line, number)
         yield line
 
 
 class SkippedLines:
-    """The lines of a file that were left out, by reason."""
+    """The lines of a file that were left out, by reason, and those with a broken character."""
 
     def __init__(self) -> None:
         self.lines: dict[str, list[int]] = defaultdict(list)
+        self.damaged: list[int] = []
 
     def add(self, line: int, reason: str) -> None:
         self.lines[reason].append(line)
 
+    def check_characters(self, text: str, first_line: int) -> None:
+        try:
+            text.encode()
+        except UnicodeEncodeError:
+            lines = enumerate(text.split("\n"), first_line)
+            self.damaged += [n for n, line in lines if re.search("[\udc80-\udcff]", line)]
+
     def messages(self) -> list[str]:
-        return [
+        damaged = f"a character is cut or broken at line {abbreviated_list(self.damaged, 10)}"
+        return [damaged] * bool(self.damaged) + [
             f"left out line{'s' * (len(lines) > 1)} {abbreviated_list(lines, 10)}: {reason}"
             for reason, lines in self.lines.items()
         ]

@@ -3,26 +3,25 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from typing import IO, Any, cast
+from typing import IO, Any
 
 import msgspec
 import polars as pl
 
 from commtopic.errors import CommtopicError
+from commtopic.io.companions import with_archive_parts, with_includes
+from commtopic.io.envelopes import LISTS_OF_POSTS, Record, unwrap
 from commtopic.io.files import (
     HALF_WRITTEN,
     MAX_BLANK_CHARS,
-    File,
     SkippedLines,
     Source,
     read_lines,
     too_blank,
 )
-from commtopic.io.records import LISTS_OF_POSTS, Record, table_of_records, unwrap
+from commtopic.io.records import table_of_records
 from commtopic.io.schema import Note
-from commtopic.progress import log
 
-ARCHIVE_OWNER = "(archive owner)"
 # One JSON object may have to be read whole. Arrays, lines and rows are streamed.
 MAX_OBJECT_CHARS = 2_000_000_000
 # How many characters of a document are read at a time.
@@ -49,14 +48,16 @@ def read_json(
 ) -> pl.DataFrame:
     """A row for each record, with its line."""
     archive = _ARCHIVE_START.match(start)
-    if archive and archive[1] not in ("tweet", "tweets"):
-        raise CommtopicError(f"this part of an X archive holds {archive[1]}; give tweets.js")
+    if archive and archive[1] not in ("tweet", "tweets", "community_tweet"):
+        raise CommtopicError(
+            f"this part of an X archive holds {archive[1]}; give tweets.js, or the whole archive"
+        )
     is_indented = "\n " in start and not _OBJECT_ON_A_LINE.search(start)
     is_document = archive or is_indented or re.match(r"\s*(\[|\{\s*\n)", start)
     offset = archive.end() if archive else 0
     values = document_values(text, offset, skipped) if is_document else _line_values(text, skipped)
-    table = table_of_records(_records(values), overrides)
-    return table.with_columns(screen_name=pl.lit(_archive_owner(source))) if archive else table
+    records = _records(with_includes(source, values))
+    return table_of_records(with_archive_parts(source, records) if archive else records, overrides)
 
 
 def _records(values: Iterable[tuple[int, Any]]) -> Iterator[Record]:
@@ -71,7 +72,7 @@ def _records(values: Iterable[tuple[int, Any]]) -> Iterator[Record]:
 
 def _line_values(text: IO[str], skipped: SkippedLines) -> Iterator[tuple[int, Any]]:
     broken = None  # Whether a broken line is the last is known only at the next.
-    for number, line in enumerate(read_lines(text), 1):
+    for number, line in enumerate(read_lines(text, skipped), 1):
         if line.isspace():
             continue
         if broken:
@@ -95,16 +96,6 @@ def _decode(line: str) -> Any:
         return json.loads(line.rstrip().removesuffix(","))
 
 
-def _archive_owner(source: Source) -> str:
-    """The handle in the archive's `account.js`, as its tweets name no author."""
-    account = cast(File, source.file.parent) / "account.js"
-    text = account.read_text(encoding="utf-8", errors="replace") if account.is_file() else ""
-    if handle := re.search(r'"username"\s*:\s*"(\w+)"', text):
-        return handle[1]
-    log.warning("%s has no account.js beside it, so its author is %s", source, ARCHIVE_OWNER)
-    return ARCHIVE_OWNER
-
-
 def _too_deep(line: int) -> CommtopicError:
     """The error for a record that is nested past Python's limit on recursion."""
     return CommtopicError(
@@ -118,7 +109,7 @@ class _TruncatedError(Exception):
 
 def document_values(text: IO[str], offset: int, skipped: SkippedLines) -> Iterator[tuple[int, Any]]:
     """The values of a document, or of its arrays, from `offset` on, each with its line."""
-    window = _Window(text)
+    window = _Window(text, skipped)
     window.advance(offset)
     try:
         if window.enter_long_list():
@@ -139,11 +130,12 @@ def document_values(text: IO[str], offset: int, skipped: SkippedLines) -> Iterat
 class _Window:
     """A position in a JSON stream, and a buffer of the text that follows it."""
 
-    def __init__(self, stream: IO[str]) -> None:
-        self._stream = stream
+    def __init__(self, stream: IO[str], skipped: SkippedLines) -> None:
+        self._stream, self._skipped = stream, skipped
         self._text, self._position = stream.read(WINDOW), 0
         self._excess_blank = 0
         self.line = 1
+        skipped.check_characters(self._text, 1)
 
     def advance(self, position: int) -> None:
         self.line += self._text.count("\n", self._position, position)
@@ -205,5 +197,6 @@ class _Window:
                 "save it as an array or as JSON Lines"
             )
         if more := self._stream.read(max(WINDOW, remaining)):
+            self._skipped.check_characters(more, self.line + self._text.count("\n", self._position))
             self._text, self._position = self._text[self._position :] + more, 0
         return bool(more)

@@ -1,7 +1,10 @@
-"""The syntax of a post's text: HTML, escapes, links, mentions, hashtags and `RT @name:`."""
+"""The syntax of a post's text: HTML, escapes, links, mentions, hashtags, `RT` and `QT`."""
 
+import ast
 import html
 import re
+import warnings
+from typing import Literal, TypeAlias
 
 import polars as pl
 
@@ -11,7 +14,24 @@ URL = r"https?://\S*"  # It may be truncated anywhere after the scheme.
 USERNAME = r"[A-Za-z0-9_]+"  # ASCII, which matters in scripts that put no space after it.
 TAG = r"[#$]\w+"  # A hashtag or a cashtag.
 ELLIPSIS = r"(?:…|\.\.\.)"
-RETWEET_PREFIX = r"^\s*RT @([\w.@-]+):"
+
+RETWEET_PREFIX = r"^\s*RT @([\w.@-]+?)[.,]?(?::|\s|$)"
+# Some archives append the post that is quoted.
+QUOTED_POST = rf"(?s)(?:^|\s)QT @(?<quoted_author>{USERNAME}):?\s+(?<quoted_text>.*)"
+
+# How a file writes its texts.
+Markup: TypeAlias = Literal["none", "entities", "backslashes", "html", "bytes"]
+HTML_START = r"^<(p|div|span)[ >]"
+BYTES_LITERAL = r"""^b('.*'|".*")$"""
+
+_X = r"(?:https?://)?(?:\w+\.)?(?:twitter\.com|x\.com|nitter\.[\w.]+|xcancel\.com)(?:/#!)?"
+X_POST_LINK = rf"^(?:{_X})?/(?:i/web|(\w*))/status(?:es)?/(\d+)"
+_BLUESKY_PROFILE = r"^https://bsky\.app/profile/([^/]+)"
+_MASTODON_PROFILE = r"^https://([^/]+)/(?:@|users/)([\w.-]+)"
+POST_LINK = rf"{X_POST_LINK}|{_BLUESKY_PROFILE}/post/\w|{_MASTODON_PROFILE}(?:/statuses)?/\d"
+PROFILE_LINK = rf"(?:^{_X}/(\w+)|{_BLUESKY_PROFILE}|{_MASTODON_PROFILE})/?$"
+# X finds a post by its id alone, so tools put these in a link where they lack the handle.
+_PLACEHOLDERS = ["", "_", "i", "x", "user", "anyuser", "twitter", "undefined", "none", "null"]
 
 _BACKSLASHES = {r"\n": "\n", r"\r": ""}
 _R_ESCAPES = re.compile(r"(?:<ed><U\+00[AB]\w><U\+00[89AB]\w>){2}|(?:<U\+[0-9A-F]{4,8}>)+")
@@ -22,7 +42,7 @@ _HANDLE = rf"[\w-]+\.bsky\.social|{USERNAME}(?:@{_DOMAIN})?"
 _NOT_PROSE = rf"{URL}\S|&#\w+;"
 
 
-def plain_text(text: pl.Series, markup: str) -> pl.Series:
+def plain_text(text: pl.Series, markup: Markup) -> pl.Series:
     """Undo a layout's `markup`, to give the text as its author wrote it."""
     if markup == "none":
         return text
@@ -31,8 +51,20 @@ def plain_text(text: pl.Series, markup: str) -> pl.Series:
         text = text.str.replace_all(r"(?i)<br\s*/?>|</(p|li|blockquote|h\d)>", "\n")
         text = text.str.replace_all(r"</?[a-zA-Z][^<>]*>", "")
         return pl.Series([t and html.unescape(t).strip() for t in text], dtype=pl.String)
+    if markup == "bytes":
+        with warnings.catch_warnings(action="ignore"):  # Python warns of an unknown escape.
+            text = pl.Series([t and _decode_bytes(t) for t in text], dtype=pl.String)
     escapes = ENTITIES | {"\r\n": "\n"} | (_BACKSLASHES if markup == "backslashes" else {})
     return decode_r_escapes(text).str.replace_many(escapes)
+
+
+def _decode_bytes(text: str) -> str:
+    """The text that Python printed as `b'caf\\xc3\\xa9'`."""
+    try:
+        literal = ast.literal_eval(text) if re.match(BYTES_LITERAL, text) else None
+    except (ValueError, SyntaxError, RecursionError):
+        return text
+    return literal.decode(errors="replace") if isinstance(literal, bytes) else text
 
 
 def decode_r_escapes(cells: pl.Series) -> pl.Series:
@@ -54,8 +86,27 @@ def _decode_r(match: re.Match[str]) -> str:
     return surrogates.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
+def id_in_link(cells: pl.Series) -> pl.Series:
+    """The id in each link to a post of X or Bluesky. Other cells are unchanged."""
+    on_bluesky = cells.str.replace(
+        rf"{_BLUESKY_PROFILE}/post/(\w+).*", "at://$1/app.bsky.feed.post/$2"
+    )
+    return cells.str.extract(X_POST_LINK, 2).fill_null(on_bluesky)
+
+
+def account_in_link(cells: pl.Series) -> pl.Series:
+    """The account in each link to a post or a profile. Other cells are unchanged."""
+    accounts = (
+        cells.str.replace(rf"{X_POST_LINK}.*", "$1")
+        .str.replace(rf"^{_X}/(\w+)/?$", "$1")
+        .str.replace(rf"{_BLUESKY_PROFILE}.*", "$1")
+        .str.replace(rf"{_MASTODON_PROFILE}.*", "$2@$1")
+    )
+    return accounts.set((accounts != cells) & accounts.is_in(_PLACEHOLDERS), None)
+
+
 def retweeted_author(text: pl.Expr) -> pl.Expr:
-    """The name in an opening `RT @name:`."""
+    """The name in an opening `RT @name`, with or without a colon."""
     return text.str.extract(RETWEET_PREFIX).str.strip_chars("@").str.to_lowercase()
 
 
@@ -75,8 +126,7 @@ def hashtags(text: pl.Expr) -> pl.Expr:
 
 
 def _prefixed_words(text: pl.Expr, prefix: str, word: str) -> pl.Expr:
-    prose = (
-        text.fill_null("").str.normalize("NFKC").str.to_lowercase().str.replace_all(_NOT_PROSE, " ")
-    )
+    own = text.fill_null("").str.replace(QUOTED_POST, "")
+    prose = own.str.normalize("NFKC").str.to_lowercase().str.replace_all(_NOT_PROSE, " ")
     words = prose.str.extract_all(rf"(?-u:\B){prefix}(?:{word})")
     return words.list.eval(pl.element().str.slice(1))

@@ -1,32 +1,43 @@
 """`read_posts`: from files to one table of selected posts."""
 
+import json
 import lzma
 import re
+import sqlite3
 import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import datetime
 from functools import partial
 from os import PathLike
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import IO, TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import polars as pl
+from backports.zstd import ZstdError
 from python_calamine import CalamineError
 
 from commtopic.errors import CommtopicError
 from commtopic.execution.executor import LOCAL, Executor
 from commtopic.execution.memory import bounded_memory
 from commtopic.execution.process import require_polars_threads
-from commtopic.io.columns import as_strings, infer_numbers, stack
+from commtopic.io.binary import read_binary
+from commtopic.io.columns import infer_numbers, stack
 from commtopic.io.dates import TimeBound, parse_period
 from commtopic.io.files import SkippedLines, Source, as_text, find_sources
 from commtopic.io.json_files import is_json, read_json
 from commtopic.io.provenance import Inputs
+from commtopic.io.recognition import NoPostsError
 from commtopic.io.reconciliation import drop_repeats, drop_rows, reconcile
-from commtopic.io.schema import GUESSED, SCHEMA, Note, abbreviated_list, find_column, without_notes
+from commtopic.io.schema import (
+    GUESSED,
+    SCHEMA,
+    Note,
+    match_fields,
+    without_notes,
+)
+from commtopic.io.selection import select_period, select_values
 from commtopic.io.sheets import (
     delimited_rows,
     read_delimited,
@@ -34,7 +45,7 @@ from commtopic.io.sheets import (
     sheet_of,
     workbook_rows,
 )
-from commtopic.io.standard import NoPostsError, standardise
+from commtopic.io.standard import Standardised, standardise
 from commtopic.progress import log, printable, stage
 
 if TYPE_CHECKING:
@@ -45,9 +56,21 @@ Paths: TypeAlias = str | PathLike[str] | Iterable[str | PathLike[str]]
 _START_CHARACTERS = 200_000
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _OTHER_FORMAT = re.compile(r"\s*(<!doctype|<html|<\?xml|%PDF|\{\\rtf)", re.IGNORECASE)
+_CONTROL = re.compile(r"[\x00-\x08]")
+_MAGIC_BYTES = 16
+_REMEDIES = {
+    **dict.fromkeys([".tar", ".tgz", ".7z", ".rar"], "unpack it, and give the folder"),
+    **dict.fromkeys(
+        [".pkl", ".pickle"],
+        "a pickle can run code, so if you trust it, pass pandas.read_pickle(path) to fit",
+    ),
+    **dict.fromkeys([".sav", ".sas7bdat"], "convert it with pyreadstat, or R's haven, to CSV"),
+    ".bson": "convert it with bsondump, or use mongoexport",
+    ".duckdb": "in DuckDB, run COPY posts TO 'posts.parquet'",
+}
 _READ_ERRORS = (
     *(OSError, EOFError, UnicodeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile),
-    *(CalamineError, pl.exceptions.ComputeError),
+    *(ZstdError, sqlite3.Error, CalamineError, pl.exceptions.ComputeError),
 )
 
 
@@ -60,6 +83,7 @@ class FileReport:
     rows: int
     columns: dict[str, list[str]]
     left_out: dict[str, int]
+    doubts: list[str]
 
 
 class Reading(NamedTuple):
@@ -146,7 +170,7 @@ def read_sheet(path: str | PathLike[str], names: Collection[str]) -> pl.DataFram
         if is_workbook:
             rows = workbook_rows(stream, str(source), names)
         else:
-            rows = delimited_rows(as_text(stream, str(source)), names, skipped)
+            rows = delimited_rows(_as_text(source, stream), names, skipped)
         sheet = sheet_of(rows, names, skipped)
     for message in skipped.messages():
         log.warning("%s: %s", source, message)
@@ -190,9 +214,9 @@ def read_with_notes(
     if source_column:
         posts = posts.with_columns(pl.col(Note.FILE).cast(pl.String).alias(source_column))
     # Select before dropping repeats: a post that two searches found has a row for each search.
-    posts = _select_values(posts, where or {}, left_out)
+    posts = select_values(posts, where or {}, left_out)
     if period:
-        posts = _select_period(posts, *period, left_out)
+        posts = select_period(posts, *period, left_out)
     return Reading(drop_repeats(posts, left_out), files, left_out)
 
 
@@ -227,7 +251,42 @@ def _read_files(
                     files[source] = file
                     yield table.with_columns(pl.lit(file.file, pl.Categorical).alias(Note.FILE))
 
-    return stack(tables()), files
+    posts = stack(tables())
+    for group in like_files(files.values()):
+        log.info("Read %s rows from %s (%s)", f"{group.rows:,}", group.file, _described(group))
+        for doubt in group.doubts:
+            log.warning("%s: %s", group.file, printable(doubt))
+    return posts, files
+
+
+def like_files(files: Iterable[FileReport]) -> list[FileReport]:
+    """One report for all the files of a layout that read their main fields from one column."""
+    groups: dict[str, list[FileReport]] = {}
+    for file in files:
+        groups.setdefault(_described(file), []).append(file)
+    return list(map(_merged, groups.values()))
+
+
+def _merged(files: list[FileReport]) -> FileReport:
+    columns: dict[str, list[str]] = {}
+    for field, names in (item for file in files for item in file.columns.items()):
+        columns[field] = list(dict.fromkeys([*columns.get(field, []), *names]))
+    others = f" and {len(files) - 1:,} more like it" if files[1:] else ""
+    return FileReport(
+        files[0].file + others,
+        files[0].layout,
+        sum(file.rows for file in files),
+        columns,
+        dict(sum((Counter(file.left_out) for file in files), Counter[str]())),
+        list(dict.fromkeys(doubt for file in files for doubt in file.doubts)),
+    )
+
+
+def _described(file: FileReport) -> str:
+    """The layout's name, or what was guessed."""
+    fields = [field for field in ("id", "author", "text", "created_at") if field in file.columns]
+    guesses = ", ".join(f"{field} from {file.columns[field][0]!r}" for field in fields)
+    return f"guessed {guesses}" if file.layout == GUESSED.name else file.layout
 
 
 def _read_file(
@@ -238,15 +297,17 @@ def _read_file(
     None for one of several discovered files that has no posts. Whatever is left out is logged,
     and an error names the file.
     """
-    skipped = SkippedLines()
+    skipped, may_pass_over = SkippedLines(), source.discovered and not is_alone
     try:
         with _errors_named(source):
             table, is_untyped = _read_rows(source, overrides, skipped)
             if table.is_empty():
                 raise NoPostsError("; ".join(["there are no posts in it", *skipped.messages()]))
             result = standardise(table, str(source), overrides)
+            if may_pass_over and not _is_surely_posts(result, overrides):
+                raise NoPostsError("it has prose, but no ids or dates; to read it, name the file")
     except NoPostsError as error:
-        if is_alone or not source.discovered:
+        if not may_pass_over:
             raise
         log.warning("Passed over %s", error)
         return None
@@ -258,12 +319,17 @@ def _read_file(
     for message in skipped.messages():
         log.warning("%s: %s", source, message)
 
-    guesses = ", ".join(f"{field} from {names[0]!r}" for field, names in result.columns.items())
-    layout = f"guessed {guesses}" if result.layout is GUESSED else result.layout.name
     notices = posts[Note.NOTICE].count() if Note.NOTICE in posts else 0
     rows = len(posts) - notices - int(posts[Note.IS_CONTEXT].sum())
-    log.info("Read %s rows from %s (%s)", f"{rows:,}", source, layout)
-    return posts, FileReport(str(source), result.layout.name, rows, result.columns, dict(+left_out))
+    return posts, FileReport(
+        str(source), result.layout.name, rows, result.columns, dict(+left_out), result.doubts
+    )
+
+
+def _is_surely_posts(result: Standardised, overrides: Mapping[str, str]) -> bool:
+    """Whether a name shows the text, or there are ids or dates. A codebook has prose too."""
+    is_named = "text" in overrides or "text" in match_fields(tuple(result.columns["text"]))
+    return is_named or not result.columns.keys().isdisjoint({"id", "created_at"})
 
 
 def _read_rows(
@@ -271,24 +337,32 @@ def _read_rows(
 ) -> tuple[pl.DataFrame, bool]:
     """The file's rows, in the format that its content shows, and whether all cells are text."""
     with source.open() as stream:
-        magic = stream.read(4)
+        magic = stream.read(_MAGIC_BYTES)
         stream.seek(0)
-        if magic == b"PAR1":
-            # Large tables are spilled as Arrow, which has no 128-bit integers.
-            rows = pl.scan_parquet(stream).cast({pl.Int128: pl.String, pl.UInt128: pl.String})
-            return stack(rows.collect_batches()), False
-        if magic in _WORKBOOKS:
+        if magic.startswith(_WORKBOOKS):
             return read_workbook(stream, str(source), overrides, skipped), True
-        text = as_text(stream, str(source))
+        if (table := read_binary(source, stream, magic)) is not None:
+            return table, False
+        text = _as_text(source, stream)
         start = text.read(_START_CHARACTERS)
         text.seek(0)
-        if _OTHER_FORMAT.match(start) or start.count("\0") > 10 + len(start) // 1000:
-            raise NoPostsError(
-                "this is not CSV, JSON, Parquet or Excel; save the posts as one of those"
-            )
         if is_json(start, source.suffix):
             return read_json(source, text, start, overrides.values(), skipped), False
         return read_delimited(text, start, source.suffix, overrides, skipped), True
+
+
+def _as_text(source: Source, stream: IO[bytes]) -> IO[str]:
+    """The stream as text, or an error that says how to convert a file of another kind."""
+    start = stream.read(_START_CHARACTERS)
+    stream.seek(0)
+    text = start.decode(json.detect_encoding(start), "replace")
+    if _OTHER_FORMAT.match(text) or len(_CONTROL.findall(text)) > 10 + len(text) // 1000:
+        remedy = _REMEDIES.get(
+            source.suffix, "export the posts as CSV from the program that made it"
+        )
+        kind = f"{source.suffix} file".strip()
+        raise NoPostsError(f"this {kind} is not CSV, JSON or another format that is read; {remedy}")
+    return as_text(stream, str(source))
 
 
 def _with_numeric_columns(posts: pl.DataFrame) -> pl.DataFrame:
@@ -307,57 +381,3 @@ def _without_non_posts(posts: pl.DataFrame, skipped: SkippedLines) -> pl.DataFra
     for line in posts[Note.LINE].filter(~is_post):
         skipped.add(line, "not a post")
     return posts.filter(is_post)
-
-
-def _select_values(
-    posts: pl.DataFrame, where: Mapping[str, Any], left_out: Counter[str]
-) -> pl.DataFrame:
-    """The posts that have, in each of these columns, one of its values, in any letter case."""
-    for name, values in where.items():
-        column = posts[find_column(posts.columns, name)]
-        many = isinstance(values, Iterable) and not isinstance(values, str)
-        wanted = _comparable(pl.Series([str(value) for value in (values if many else [values])]))
-        if column.dtype == pl.List(pl.String):
-            cells = column.explode()
-            lower = column.list.eval(pl.element().str.to_lowercase().is_in(wanted.to_list()))
-            kept = lower.list.any()
-        else:
-            cells = as_strings(column)
-            kept = _comparable(cells).is_in(wanted.to_list())
-        if not kept.any():
-            common = cells.drop_nulls().alias("value").value_counts(sort=True)["value"]
-            examples = abbreviated_list(common, 10) or "blank"
-            raise CommtopicError(
-                f"no post has {name}={abbreviated_list(wanted)}; its values are {examples}"
-            )
-        posts = posts.filter(kept)
-        if dropped := len(kept) - len(posts):
-            left_out[f"not in {name}={'/'.join(wanted)}"] += dropped
-    return posts
-
-
-def _comparable(cells: pl.Series) -> pl.Series:
-    cells = cells.cast(pl.String).str.normalize("NFC").str.strip_chars().str.to_lowercase()
-    return cells.str.strip_chars_start("@#").str.replace(r"^(\d+)\.0$", "$1")
-
-
-def _select_period(
-    posts: pl.DataFrame, first: datetime, last: datetime, left_out: Counter[str]
-) -> pl.DataFrame:
-    """The posts from `first` to `last`."""
-    times = posts["created_at"]
-    if not times.count():
-        raise CommtopicError(
-            "since and until need dates, and these posts have none; "
-            "name their column with --column created_at=NAME"
-        )
-    posts = drop_rows(posts, times.is_null(), "posts that have no date", left_out)
-    kept = posts.filter(pl.col("created_at").is_between(first, last))
-    if outside := len(posts) - len(kept):
-        left_out["outside the period"] += outside
-    if kept.is_empty():
-        days = times.dt.to_string("%F")
-        raise CommtopicError(
-            f"no post is in that period; they run from {days.min()!s} to {days.max()!s}"
-        )
-    return kept

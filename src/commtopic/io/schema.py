@@ -9,6 +9,7 @@ from typing import Literal
 import polars as pl
 
 from commtopic.errors import CommtopicError, require_choice
+from commtopic.io.markup import Markup
 
 SCHEMA = pl.Schema(
     {
@@ -76,30 +77,36 @@ def _in_fullest_tweet(v1_path: str, v2_path: str) -> str:
 FIELDS = {
     "id": "tweet_id, id_str status_id rest_id id uri, post_id, message_id",
     "author": """author, user.screen_name author.username user.username author.handle account.acct
-        author.screen_name user.handle, screen_name, from_user, from_user_name, author_handle,
-        handle, username, acct, twitter_handle, user_handle, user, author_name, account""",
+        author.screen_name user.handle author_user.username, screen_name, from_user,
+        from_user_name, author_handle, handle, username, acct, twitter_handle, user_handle, user,
+        author_name, account""",
     "text": f"""retweet_text rt_text retweeted_tweet.raw_content retweeted_tweet.content
-        reblog.content repost_of.record.text retweeted_status.extended_tweet.full_text
+        reblog.content retweeted_tweet.text
+        retweeted_status.extended_tweet.full_text
         retweeted_status.full_text {_in_fullest_tweet("text", "text")} extended_tweet.full_text
         full_text text record.text raw_content, tweet_text, post_text, content, tweet, body,
         message, post, tweets, original_tweet, rendered_content, texto, texte, comment, caption""",
     "created_at": """created_at record.created_at indexed_at, created, datetime, timestamp, date,
         created_utc, created_time, created_date, date_created, posted_at, published_at,
         unix_timestamp, utc, time, fecha, datum""",
-    "lang": "lang record.langs, language",
+    "lang": "lang record.langs, language, language_guess, langs, user_langs",
     "retweet_of_author": """retweet_of_author, retweeted_status.user.screen_name
         referenced_tweets.retweeted.author.username retweeted_tweet.user.username
-        reblog.account.acct repost_of.author.handle, retweet_screen_name, retweeted_username,
-        retweeted_screen_name, retweeted_user, retweet_or_quote_screen_name, retweeted_author""",
+        reblog.account.acct referenced_tweets.retweeted.author_user.username
+        retweeted_tweet.author.username retweet.author.username, retweet_screen_name,
+        retweeted_username, retweeted_screen_name, retweeted_user, retweet_or_quote_screen_name,
+        retweeted_author""",
     "retweet_of_id": """retweet_of_id, retweeted_status.id_str retweeted_status.id
-        referenced_tweets.retweeted.id retweeted_tweet.id reblog.id repost_of.uri,
-        retweet_status_id, retweet_or_quote_id, retweeted_id, retweet_tweetid""",
+        referenced_tweets.retweeted.id retweeted_tweet.id reblog.id record.subject.uri,
+        retweet_status_id, retweet_or_quote_id, retweeted_id, retweet_tweetid,
+        retweeted_tweet_id""",
     "reply_to_id": """reply_to_id, in_reply_to_status_id_str in_reply_to_status_id
         referenced_tweets.replied_to.id in_reply_to_tweet_id in_reply_to_id
         record.reply.parent.uri, reply_to_status_id, reply_to_sid, in_response_to_tweet_id,
-        parent_id""",
+        parent_id, replied_tweet_id""",
     "reply_to_author": """reply_to_author, in_reply_to_screen_name in_reply_to_user.username
-        referenced_tweets.replied_to.author.username in_reply_to_acct, reply_to_screen_name,
+        referenced_tweets.replied_to.author.username in_reply_to_acct
+        in_reply_to_user.screen_name reply.parent.author.handle, reply_to_screen_name,
         reply_to_sn, to_user_name, replied_user""",
     "conversation_id": "conversation_id_str conversation_id record.reply.root.uri, thread_id",
     "mentions": f"""reblog.mentions mentions,
@@ -116,6 +123,12 @@ FIELDS = {
         retweeted_status.user.id_str retweet_user_id""",
     "reply_to_author_id": """in_reply_to_user_id_str in_reply_to_user_id in_reply_to_account_id
         reply_to_user_id""",
+    # In a feed, a repost is the original post, with the reposter beside it.
+    "reposter": "reason.by.handle, repost_by_user_handle, reposted_by_handle",
+    "reposter_id": "reason.by.did, repost_by_user_did",
+    "repost_id": "reason.uri",
+    "reposted_at": "reason.indexed_at, repost_timestamp_utc, repost_created_at, reposted_at",
+    "visibility": "visibility",
     "is_retweet": "is_retweet, is_repost, tweet_type, retweeted_tweet",
     "is_reply": "is_reply",
     "edit_ids": """edit_history_tweet_ids edit_history.edit_tweet_ids
@@ -139,16 +152,17 @@ class Layout:
     name: str
     markers: str = ""
     site: Literal["twitter", "bluesky", "mastodon", "unknown"] = "twitter"
-    markup: Literal["none", "entities", "backslashes", "html"] = "entities"
+    markup: Markup = "entities"
     # Entries like those of `FIELDS`, for names that would mean something else in another layout.
     extra_fields: Mapping[str, str] = dataclasses.field(default_factory=dict)
 
 
 STANDARD = Layout("commtopic's own columns", site="unknown", markup="none")
-GUESSED = Layout("guessed from the column names", site="unknown")
+GUESSED = Layout("guessed from the columns", site="unknown")
 ARCHIVE = Layout("X archive")
 API_V2 = Layout("Twitter API v2")
 ZEESCHUIMER = Layout("Zeeschuimer")
+WEB = Layout("X's web site, or 4CAT's NDJSON")
 JETSTREAM = Layout("Bluesky Jetstream", site="bluesky", markup="none")
 BLUESKY = Layout("Bluesky", "uri record.text", site="bluesky", markup="none")
 
@@ -165,7 +179,6 @@ _MASTODON = {
     "text": "reblog.content content",
     "hashtags": "reblog.tags tags",
     "warning": "reblog.spoiler_text spoiler_text",
-    "visibility": "visibility",
 }
 # The first account that a retweet mentions is the one in its `RT @name:`.
 _RTWEET = {"retweet_mentions": "mentions_screen_name"}
@@ -182,6 +195,7 @@ LAYOUTS = (
     ARCHIVE,
     API_V2,
     ZEESCHUIMER,
+    WEB,
     JETSTREAM,
     BLUESKY,
     Layout("Mastodon", "content account.acct", "mastodon", "html", _MASTODON),
@@ -202,7 +216,7 @@ LAYOUTS = (
     Layout("DMI-TCAT", "from_user_name text filter_level"),
     Layout("4CAT", "thread_id body author", site="unknown"),
     Layout("Sentiment140", SENTIMENT140, site="unknown"),
-    Layout("Twitter API v1.1", "id_str created_at"),
+    Layout("Twitter API v1.1", "id_str created_at user.screen_name"),
 )
 
 
@@ -219,7 +233,9 @@ def detect_layout(names: Iterable[str], noted_name: str | None) -> Layout | None
 @lru_cache(maxsize=10_000)
 def normalise_name(name: str) -> str:
     """A name without its case, spaces and punctuation: `Tweet Id` is `tweet_id`."""
-    return re.sub(r"[\W_]+", "", name.casefold())
+    name = re.sub(r"[\W_]+", "", name.casefold())
+    # X's API has renamed `referenced_tweets`, `note_tweet` and `edit_history_tweet_ids`.
+    return re.sub(r"(referenced|note|edithistory)post", r"\1tweet", name)
 
 
 @lru_cache(maxsize=256)

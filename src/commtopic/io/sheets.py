@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import threading
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice
@@ -24,6 +25,8 @@ Row = tuple[int, list[str]]  # The line on which it starts, and its cells.
 _SEPARATORS = ",;\t|"
 _TOP_ROWS = 30  # The header is among these.
 _QUOTED = re.compile(r'"(?:[^"]|"")*+"')
+_VALUE = re.compile(r"\W?x?\d{9}\S*|(https?|at)://\S+|.{0,20}\d:\d\d.{0,15}|\d+[/.-]\d+[/.-]\d+")
+_MAX_NAME_WORDS = 5
 _CSV_LIMIT_LOCK = threading.Lock()
 _SENTIMENT140_DATE = re.compile(r"\w{3} \w{3} \d\d [\d:]{8} [A-Z]{3} \d{4}")
 
@@ -57,26 +60,35 @@ def read_delimited(
         sep: max((_header_score(row, overrides) for row in tops[sep]), default=_HeaderScore())
         for sep in tops
     }
-    separator = max(scores, key=scores.__getitem__)
+    separator = max(tops, key=lambda sep: (*scores[sep][:2], *_regularity(tops[sep])))
     best = scores[separator]
     has_header = best.has_text and best.fields > 1
     if not (suffix in (".csv", ".tsv") or overrides or has_header or _is_table(tops, separator)):
-        posts = (line.strip() for line in read_lines(text) if not line.isspace())
+        posts = (line.strip() for line in read_lines(text, skipped) if not line.isspace())
         return stack(as_column("text", batch).to_frame() for batch in batches(posts))
-    if best.has_text and best.width == 1 and "," not in start.split("\n")[0]:
+    if best.fields < 2 and best.width < 2 and not set(_SEPARATORS) & set(start.split("\n")[0]):
         separator = "\x1f"  # With one column, every comma is part of a post.
     unquoted = separator == "\t" and _is_unquoted(start)
-    rows = _csv_rows(read_lines(text), separator, unquoted, skipped)
+    rows = _csv_rows(read_lines(text, skipped), separator, unquoted, skipped)
     return _table_of_rows(rows, overrides, skipped)
 
 
+def _regularity(rows: list[list[str]]) -> tuple[int, int]:
+    """How many rows have the commonest width of two or more cells, and that width."""
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    return max(((count, width) for width, count in widths.items()), default=(0, 0))
+
+
 def _is_table(tops: Mapping[str, list[list[str]]], separator: str) -> bool:
-    """Whether the rows have tabs, or one width and a text column. Prose has commas too."""
+    """Whether the rows have tabs, or one width and a header or ids. Prose has commas too."""
     rows = [row for row in tops["\t"] if row]
     if rows and min(map(len, rows)) > 1:
         return True
     rows = [row for row in tops[separator] if row]
-    return len(set(map(len, rows))) == 1 and _header_score(rows[0], {}).has_text
+    if len(set(map(len, rows))) != 1:
+        return False
+    has_values = len(rows[0]) > 1 and all(any(map(_VALUE.fullmatch, row)) for row in rows[1:])
+    return _header_score(rows[0], {}).has_text or (has_values and len(rows) > 2)
 
 
 def read_workbook(
@@ -110,7 +122,7 @@ def workbook_rows(stream: IO[bytes], name: str, names: Collection[str]) -> list[
 @_long_csv_fields()
 def delimited_rows(text: IO[str], names: Collection[str], skipped: SkippedLines) -> list[Row]:
     """The rows, split by the separator that shows the most of `names`, or splits the most rows."""
-    lines = list(read_lines(text))
+    lines = list(read_lines(text, skipped))
 
     def score(separator: str) -> tuple[int, int, bool]:
         rows = list(_split(lines, separator))
@@ -171,27 +183,43 @@ def _is_unquoted(start: str) -> bool:
 def _csv_rows(
     lines: Iterable[str], separator: str, unquoted: bool, skipped: SkippedLines
 ) -> Iterator[Row]:
-    last_line = ""
+    row_lines: list[str] = []
 
     def tracked_lines() -> Iterator[str]:
-        nonlocal last_line
-        for last_line in lines:  # noqa: UP028
-            yield last_line
+        for line in lines:
+            row_lines.append(line)
+            yield line
 
     quoting = csv.QUOTE_NONE if unquoted else csv.QUOTE_MINIMAL
-    reader, line = _split(tracked_lines(), separator, strict=True, quoting=quoting), 1
-    try:
-        for cells in reader:
-            yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        if "field limit" in str(error):
-            raise too_long(line) from None
-        if "end of data" not in str(error) or (last_line[-1] == "\n" and reader.line_num > line):
-            raise CommtopicError(
-                f"the row at line {line:,} has a stray or unclosed quotation mark; mend it there"
-            ) from None
-        skipped.add(line, HALF_WRITTEN)
+    reader = _split(tracked_lines(), separator, strict=True, quoting=quoting)
+    while True:
+        line = reader.line_num + 1
+        row_lines.clear()
+        try:
+            yield line, next(reader)
+        except StopIteration:
+            return
+        except csv.Error as error:
+            is_one_line = len(row_lines) == 1
+            if "field limit" in str(error):
+                raise too_long(line) from None
+            if "end of data" in str(error) and (is_one_line or row_lines[-1][-1] != "\n"):
+                skipped.add(line, HALF_WRITTEN)
+            elif is_one_line and (cells := _loosely_quoted(row_lines[0], separator)):
+                yield line, cells
+            else:
+                raise CommtopicError(
+                    f"the row at line {line:,} has a stray or unclosed quotation mark; mend it"
+                ) from None
+
+
+def _loosely_quoted(line: str, separator: str) -> list[str] | None:
+    """The cells of a line whose writer quoted them, but did not double the quotes within."""
+    end = re.escape(separator)
+    cells = re.findall(rf'"(.*?)"{end}|([^{end}]*){end}', line.rstrip("\n") + separator)
+    if any(bare.startswith('"') for _, bare in cells):
+        return None
+    return [quoted.replace('\\"', '"') or bare for quoted, bare in cells]
 
 
 def _table_of_rows(
@@ -202,8 +230,9 @@ def _table_of_rows(
     if not top:
         return pl.DataFrame()
     header, first = _find_header([cells for _, cells in top], overrides)
-    for line, _ in top[: max(first - 1, 0)]:
-        skipped.add(line, "above the header")
+    for line, cells in top[:first]:
+        if cells is not header:
+            skipped.add(line, "above the header")
     names = unique_names(header)
 
     def table_of(batch: list[Row]) -> pl.DataFrame:
@@ -244,23 +273,27 @@ def _header_score(cells: Sequence[str], overrides: Mapping[str, str]) -> _Header
         *match_fields(names),
         *(f for f, name in overrides.items() if normalise_name(name) in normalised),
     }
+    # A post's own cells can read as names too: its type may be "tweet".
+    is_prose = not fields and any(len(cell.split()) > _MAX_NAME_WORDS for cell in cells)
+    if is_prose or (len(fields) < 3 and any(map(_VALUE.fullmatch, cells))):
+        return _HeaderScore()
     return _HeaderScore("text" in fields, len(fields), sum(map(bool, cells)))
 
 
 def _find_header(top: list[list[str]], overrides: Mapping[str, str]) -> tuple[list[str], int]:
-    """The column names, and the index of the first row below them."""
-    scores = [
-        _HeaderScore() if _is_sentiment140(cells) else _header_score(cells, overrides)
-        for cells in top
-    ]
+    """The column names, and the index of the first row of posts. Unnamed columns are numbered."""
+    scores = [_header_score(cells, overrides) for cells in top]
     headless = [index for index, cells in enumerate(top) if _is_sentiment140(cells)]
-    if headless and max(scores).fields < 3:
-        # Sentiment140 is published with no header, so ignore one that names few fields.
+    if headless and headless[0] <= max(range(len(top)), key=scores.__getitem__):
+        # Sentiment140 is published with no header, so ignore one that names fewer fields.
         names = SENTIMENT140.split()
         return names + [""] * (len(top[headless[0]]) - len(names)), headless[0]
     # Prefer a wide row, as a title such as "Tweets" can also look like a column's name.
-    widest = max(row.width for row in scores)
-    index = max(range(len(top)), key=lambda i: (*scores[i][:2], scores[i].width * 2 > widest))
+    widths = [sum(map(bool, cells)) for cells in top]
+    is_wide = [width * 2 > max(widths) for width in widths]
+    index = max(range(len(top)), key=lambda i: (*scores[i][:2], is_wide[i]))
+    if not scores[index].width:
+        return [f"column_{number}" for number in range(1, len(top[index]) + 1)], index
     return top[index], index + 1
 
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
 from commtopic.arrays import slices
-from commtopic.errors import CommtopicError
 from commtopic.io.columns import (
     MASTODON_SERVER,
     FieldReader,
@@ -15,7 +15,15 @@ from commtopic.io.columns import (
     stack,
 )
 from commtopic.io.dates import at_time_of_day, is_near_id_time, parse_times, time_in_id
-from commtopic.io.markup import addressee, hashtags, mentions, plain_text, retweeted_author
+from commtopic.io.markup import (
+    QUOTED_POST,
+    addressee,
+    hashtags,
+    mentions,
+    plain_text,
+    retweeted_author,
+)
+from commtopic.io.recognition import Recognition, recognise
 from commtopic.io.records import unnest
 from commtopic.io.schema import (
     ACCOUNTS,
@@ -24,22 +32,15 @@ from commtopic.io.schema import (
     STANDARD,
     Layout,
     Note,
-    abbreviated_list,
-    detect_layout,
     id_as_number,
     is_long_id,
-    match_fields,
-    match_overrides,
     normalise_name,
 )
 from commtopic.progress import log
 
 _BATCH = 20_000
+_MIN_ZONE_MINUTES = 15
 _SITE_ID_COLUMNS = {"tweetid", "statusid", "idstr"}
-
-
-class NoPostsError(CommtopicError):
-    """The file or table holds something other than posts."""
 
 
 @dataclass(frozen=True)
@@ -49,23 +50,26 @@ class Standardised:
     table: pl.DataFrame
     layout: Layout
     columns: dict[str, list[str]]  # The source columns of each standard column.
+    doubts: list[str]
 
 
 def standardise(table: pl.DataFrame, name: str, overrides: Mapping[str, str]) -> Standardised:
     """Recognise the table's layout, and read each field from its columns."""
     table = unnest(table, overrides.values())
-    layout, matched = _match_layout(table, overrides)
+    found = recognise(table, overrides)
+    layout, matched = found.layout, found.matched
     reader = FieldReader(table, matched)
 
     check_text_lengths(reader.text(verbatim=True))
     # Text is most of the memory, so it is read in batches. The other fields need whole columns.
     parts = (FieldReader(table[part], matched) for part in slices(len(table), _BATCH))
-    content = stack(_content_columns(part, layout) for part in parts)
-    author_id = reader.account_ids("author_id")
+    content = stack(_content_columns(part, found) for part in parts)
+    ids = _ids(reader, name)
+    author_id = reader.account_ids("author_id").fill_null(_bluesky_author(ids))
     fields = {
-        "id": _ids(reader, name),
+        "id": ids,
         "author": reader.name("author").fill_null(author_id),
-        "created_at": _times(reader, layout, name),
+        "created_at": _times(reader, layout, name, "created_at" in overrides),
         "lang": reader.name("lang"),
         "conversation_id": reader.ids("conversation_id"),
         Note.AUTHOR_ID: author_id,
@@ -74,45 +78,28 @@ def standardise(table: pl.DataFrame, name: str, overrides: Mapping[str, str]) ->
     }
     posts = (
         content.with_columns(**fields)
-        .with_columns(**_repost_columns(reader))
+        .with_columns(**_repost_columns(reader, layout))
         .with_columns(**_reply_columns(reader, layout))
     )
+    if reader.has("reposter"):
+        posts = _with_reposters(posts, reader, name)
     posts = posts.with_columns(**_notes(posts, reader, layout, name))
+    if layout is GUESSED:
+        posts = _with_quotes_apart(posts, table.columns)
     if layout.site == "mastodon":
         posts = _with_mastodon_accounts(posts, reader)
     posts = posts.with_columns(ACCOUNTS.replace("", None))  # A cell held just an `@`.
     sources = {"author": matched.get("author_id", [])} | matched
     used = {field: sources[field] for field in SCHEMA if sources.get(field)}
     others = _other_columns(table, matched)
-    return Standardised(posts.select(*SCHEMA, pl.exclude(*SCHEMA)).hstack(others), layout, used)
+    posts = posts.select(*SCHEMA, pl.exclude(*SCHEMA)).hstack(others)
+    return Standardised(posts, layout, used, found.doubts)
 
 
-def _match_layout(
-    table: pl.DataFrame, overrides: Mapping[str, str]
-) -> tuple[Layout, dict[str, list[str]]]:
-    noted_name = table[Note.LAYOUT].drop_nulls()[0] if Note.LAYOUT in table else None
-    is_standard = set(SCHEMA) <= set(table.columns)
-    layout = None if is_standard else detect_layout(table.columns, noted_name)
-    extra_fields = tuple(layout.extra_fields.items()) if layout else ()
-    names = table.columns
-    matched = match_fields(tuple(names), extra_fields) | match_overrides(names, overrides)
-    if "created_at" in overrides:
-        matched.pop("zone", None)  # It goes with the layout's own column of dates.
-    if "text" not in matched:
-        raise NoPostsError(
-            f"no column looks like the text of a post among: {abbreviated_list(table.columns)}; "
-            'name it with --column text=NAME or read_posts(..., columns={"text": NAME}), '
-            "or rename it to text"
-        )
-    has_standard_names = all(
-        list(map(normalise_name, matched[f])) == [normalise_name(f)] for f in SCHEMA if f in matched
-    )
-    return layout or (STANDARD if has_standard_names else GUESSED), matched
-
-
-def _content_columns(reader: FieldReader, layout: Layout) -> pl.DataFrame:
+def _content_columns(reader: FieldReader, found: Recognition) -> pl.DataFrame:
     """`text`, `mentions` and `hashtags`. Names that the table does not list come from the text."""
-    text = plain_text(reader.text(verbatim=layout is STANDARD), layout.markup)
+    layout = found.layout
+    text = plain_text(reader.text(verbatim=layout is STANDARD), found.markup)
     if reader.has("warning"):
         text = (reader.cells("warning") + "\n" + text).fill_null(text)
     extracted = {
@@ -122,6 +109,20 @@ def _content_columns(reader: FieldReader, layout: Layout) -> pl.DataFrame:
     content = pl.DataFrame({"text": text} | {name: reader.names(name) for name in extracted})
     lacking = (name for name in extracted if content[name].has_nulls())
     return content.with_columns(pl.col(name).fill_null(extracted[name]) for name in lacking)
+
+
+def _with_quotes_apart(posts: pl.DataFrame, taken: list[str]) -> pl.DataFrame:
+    """Move what follows `QT @name` to columns of its own, as a text is its author's words."""
+    text = pl.col("text")
+    if not posts["text"].str.contains("QT @", literal=True).any() or "quoted_text" in taken:
+        return posts
+    quoted = text.str.extract_groups(QUOTED_POST).struct
+    author = quoted.field("quoted_author").str.to_lowercase()
+    return posts.with_columns(
+        text.str.replace(QUOTED_POST, ""),
+        *([] if "quoted_author" in taken else [author]),
+        quoted.field("quoted_text"),
+    )
 
 
 def _ids(reader: FieldReader, name: str) -> pl.Series:
@@ -136,24 +137,37 @@ def _ids(reader: FieldReader, name: str) -> pl.Series:
     return ids
 
 
-def _times(reader: FieldReader, layout: Layout, name: str) -> pl.Series:
+def _times(reader: FieldReader, layout: Layout, name: str, is_chosen: bool) -> pl.Series:
     # twint's `created_at` ends in an ambiguous zone name, so use its date, time and offset columns.
     has_offset = reader.has("zone") and reader.cells("zone").str.contains(r"^[+-]?\d").any()
     is_day_only = reader.matched.get("day") == reader.matched.get("created_at")
     is_split = reader.has("day") and (has_offset or is_day_only)
-    times = parse_times(reader.times("day" if is_split else "created_at"), reader.cells("id"), name)
+    ids = reader.ids("id").fill_null(reader.cells("id"))  # Even a rounded id holds its day.
+    times = parse_times(reader.times("day" if is_split else "created_at"), ids, name)
     if is_split and reader.has("clock"):
         times = at_time_of_day(times, reader.cells("clock"), reader.cells("zone"))
-    if layout.site == "twitter" and times.has_nulls():
-        times = times.fill_null(pl.select(time_in_id(pl.lit(reader.ids("id")))).to_series())
-    return times
+    if not (reader.has("tweet_id") or (layout.site == "twitter" and times.has_nulls())):
+        return times
+    in_ids = time_in_id(pl.lit(reader.ids("id")))
+    # Other tools write the collector's local time with no zone, or only the day.
+    is_off = is_near_id_time(pl.lit(times), pl.lit(reader.ids("id"))) & (
+        (in_ids - times).dt.total_minutes().abs() >= _MIN_ZONE_MINUTES
+    )
+    if layout is GUESSED and not is_chosen and (pl.select(is_off.mean()).item() or 0) > 0.5:
+        return pl.select(in_ids.dt.truncate("1s").fill_null(times)).to_series()
+    return times.fill_null(pl.select(in_ids).to_series())
 
 
-def _repost_columns(reader: FieldReader) -> dict[str, pl.Expr]:
-    """A repost is known by the table's own fields, and by `RT @name:` only if it has none."""
+def _repost_columns(reader: FieldReader, layout: Layout) -> dict[str, pl.Expr]:
+    """A repost is known by the table's own fields, and by `RT @name` only if it has none."""
     original, named = reader.ids("retweet_of_id"), retweeted_author(pl.col("text"))
     evidence = ("retweet_of_id", "retweet_of_author", "retweet_of_author_id")
     marked = reader.any_filled(evidence) if any(map(reader.has, evidence)) else named.is_not_null()
+    if layout is GUESSED:  # An unknown tool may have such a column and leave it empty.
+        marked |= named.is_not_null()
+    elif layout is not STANDARD and not any(map(reader.has, evidence)):
+        # These tools keep Twitter's own text, in which a retweet always has the colon.
+        marked &= pl.col("text").str.contains(r"^\s*RT @[\w.@-]+:").fill_null(False)
     is_repost = pl.lit(reader.flag("is_retweet")).fill_null(marked)
     author = pl.coalesce(
         reader.name("retweet_of_author"),
@@ -167,6 +181,29 @@ def _repost_columns(reader: FieldReader) -> dict[str, pl.Expr]:
         "retweet_of_id": pl.when(is_repost).then(original),
         "retweet_of_author": pl.when(is_repost).then(author),
     }
+
+
+def _with_reposters(posts: pl.DataFrame, reader: FieldReader, name: str) -> pl.DataFrame:
+    """Turn each row that is an original post, with a reposter beside it, into the repost."""
+    reposter_id = reader.account_ids("reposter_id")
+    reposter = reader.name("reposter").fill_null(reposter_id)
+    # Older feeds give a repost no id, but an account can repost a post only once.
+    made_id = pl.col("id") + "#repost-by-" + pl.lit(reposter_id.fill_null(reposter))
+    repost: dict[str, Any] = {
+        "id": pl.coalesce(reader.ids("repost_id"), made_id),
+        "author": reposter,
+        "created_at": parse_times(reader.times("reposted_at"), posts["id"], name),
+        "retweet_of_id": "id",
+        "retweet_of_author": "author",
+        **dict.fromkeys(["reply_to_id", "reply_to_author", "conversation_id"]),
+        Note.AUTHOR_ID: reposter_id,
+        Note.IS_REPOST: True,
+        Note.IS_REPLY: False,
+    }
+    return posts.with_columns(
+        pl.when(reposter.is_not_null()).then(value).otherwise(column).alias(column)
+        for column, value in repost.items()
+    )
 
 
 def _reply_columns(reader: FieldReader, layout: Layout) -> dict[str, pl.Expr]:
@@ -244,6 +281,7 @@ def _bluesky_author(post_ids: pl.Series) -> pl.Series:
 
 def _other_columns(table: pl.DataFrame, matched: Mapping[str, list[str]]) -> list[pl.Series]:
     used = {name for field in SCHEMA for name in matched.get(field, [])}
+    used -= set(matched.get("link", []))  # An id or an author is only a part of it.
     return [
         column.alias(f"{column.name}_in_file") if column.name in SCHEMA else column
         for column in table

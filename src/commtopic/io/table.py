@@ -9,14 +9,15 @@ import polars as pl
 from commtopic.errors import CommtopicError
 from commtopic.execution.executor import LOCAL, Executor
 from commtopic.execution.process import require_polars_threads
-from commtopic.io.columns import as_column, check_text_lengths, unique_names
+from commtopic.io.columns import as_column, check_text_lengths, from_pandas
+from commtopic.io.envelopes import unwrap
 from commtopic.io.markup import hashtags, mentions, retweeted_author
 from commtopic.io.reading import read_table
 from commtopic.io.reconciliation import is_deleted, resolve_references
-from commtopic.io.records import table_of_records, unwrap
+from commtopic.io.records import table_of_records
 from commtopic.io.schema import ACCOUNTS, SCHEMA, Note, without_notes
 from commtopic.io.standard import standardise
-from commtopic.progress import log
+from commtopic.progress import log, printable
 
 
 class Table(Protocol):
@@ -45,8 +46,10 @@ def as_table(tweets: Tweets, executor: Executor = LOCAL) -> pl.DataFrame:
     table = _as_polars(tweets)
     if _is_standard(table):
         return table[[*SCHEMA, *(name for name in table.columns if name not in SCHEMA)]]
-    posts = standardise(table, "The table", {}).table.with_columns(pl.lit("").alias(Note.FILE))
-    posts = resolve_references(posts)
+    result = standardise(table, "The table", {})
+    for doubt in result.doubts:
+        log.warning("The table: %s, or rename it", printable(doubt))
+    posts = resolve_references(result.table.with_columns(pl.lit("").alias(Note.FILE)))
     posts = _erase_content(posts, posts[Note.IS_PRIVATE], "private and direct posts")
     posts = _erase_content(posts, is_deleted(posts), "deleted posts and reposts of them")
     return without_notes(posts)
@@ -77,8 +80,7 @@ def _as_polars(tweets: Any) -> pl.DataFrame:
     if isinstance(tweets, pl.DataFrame | pl.LazyFrame):
         return tweets if isinstance(tweets, pl.DataFrame) else tweets.collect()
     if hasattr(tweets, "iloc") and hasattr(tweets, "columns"):
-        names = unique_names(tweets.columns)
-        return pl.DataFrame(map(_from_pandas, names, (column for _, column in tweets.items())))
+        return from_pandas(tweets)
     if hasattr(tweets, "schema") and hasattr(tweets, "__arrow_c_stream__"):
         return pl.DataFrame(tweets)
     if isinstance(tweets, Mapping | bytes | set) or not isinstance(tweets, Iterable):
@@ -87,15 +89,6 @@ def _as_polars(tweets: Any) -> pl.DataFrame:
             "or a list of texts or of posts"
         )
     return _from_items(tweets.to_pylist() if hasattr(tweets, "to_pylist") else list(tweets))
-
-
-def _from_pandas(name: str, column: Any) -> pl.Series:
-    if column.dtype != object:
-        try:
-            return pl.Series(name, column)
-        except (TypeError, ValueError, NotImplementedError, pl.exceptions.PolarsError):
-            column = column.astype(object)  # Periods, intervals and the like become text.
-    return as_column(name, column.where(column.notna(), None).tolist())
 
 
 def _from_items(items: list[Any]) -> pl.DataFrame:
