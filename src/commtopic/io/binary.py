@@ -15,7 +15,10 @@ from commtopic.io.files import Source
 from commtopic.io.schema import match_fields
 from commtopic.progress import log
 
-R_REMEDY = "in R, make the posts a flat data frame and save it with readr::write_csv"
+_R_REMEDY = (
+    "in R, make the posts a flat data frame, as twitteR::twListToDF and jsonlite::flatten do, "
+    "and save that with saveRDS or readr::write_csv"
+)
 
 
 def read_binary(source: Source, stream: IO[bytes], magic: bytes) -> pl.DataFrame | None:
@@ -49,8 +52,8 @@ def _table_of_posts(source: Source, tables: Mapping[str, Iterable[Any]]) -> str:
 
 
 def _read_sqlite(source: Source) -> pl.DataFrame:
-    if not isinstance(source.file, Path):
-        raise CommtopicError("a database cannot be read within a zip; unpack it first")
+    if not isinstance(source.file, Path) or source.file.suffix.lower() != source.suffix:
+        raise CommtopicError("a database cannot be read while it is packed; unpack it first")
     address = f"{source.file.resolve().as_uri()}?mode=ro"
     with closing(sqlite3.connect(address, uri=True)) as database:
         database.text_factory = lambda cell: cell.decode(errors="surrogateescape")
@@ -85,9 +88,9 @@ def _read_r(source: Source, stream: IO[bytes]) -> pl.DataFrame:
             parsed = rdata.parser.parse_data(stream.read())
             content = rdata.conversion.convert(parsed, classes, default_encoding="utf_8")
     except Exception as error:  # Damage, and R's own objects, show as errors of many kinds.
-        raise CommtopicError(f"it cannot be read ({error}); {R_REMEDY}") from None
+        raise CommtopicError(f"it cannot be read ({error}); {_R_REMEDY}") from None
     objects = content if isinstance(content, dict) else {"": content}
     frames = {str(name): frame for name, frame in objects.items() if hasattr(frame, "iloc")}
     if not frames:
-        raise CommtopicError(f"it holds no data frame; {R_REMEDY}")
+        raise CommtopicError(f"it holds no data frame; {_R_REMEDY}")
     return from_pandas(frames[_table_of_posts(source, frames)])

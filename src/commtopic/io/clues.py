@@ -17,14 +17,14 @@ CLOCK = r"^\d\d?:\d\d(:\d\d)?( ?[AaPp][Mm])?$"
 PROSE = r"\pL\S*\s+\S+\s+\S|[\p{Han}\p{Hiragana}\p{Thai}]{5}"
 NOT_PROSE = rf"""^(\[?\{{|\[['"]|c\(|<a )|^(\W*{URL})+$|{DATE}"""
 POST_KIND = r"(?i)^(tweet|post|original|organic|re(tweet|post)|rt$|share|repl[yi]|quot|mention)"
-REPOST_KIND = r"(?i)^(re(tweet|post)(ed)?|rt)$"
+MARKED_KIND = r"(?i)^(re(tweet|post)(ed)?|rt|reply)$"
 _FLAG = r"(?i)^(true|false|t|f|yes|no|[01](\.0)?)$"
 
 # Parts of names, as `normalise_name` gives them.
 TEXT = "text|tweet|content|message|body|post|sentence|snippet|caption"
-TIME = "date|time|creat|publish|posted|utc|epoch"
+TIME = "date|time|creat|publish|posted|utc|epoch|^day$"
 LABEL = "label|topic|categ|class|intent|query|keyword|search|tags?$|sentiment|communit|mention"
-OTHER_POST = "retweet|repost|reblog|^rt|quot|repl[yi]|parent|^to(?!ot)"
+OTHER_POST = "retweet|repost|reblog|^rt|quot|repl[yi]|parent|original|^to(?!ot)"
 NOT_TEXT = f"{LABEL}|descr|bio|locat|place|name|summary|note|reason|source|quot|repl[yi]|parent"
 NOT_OWN_ID = f"{OTHER_POST}|conversation|thread|root|media|pinned|user|author|account|owner"
 NOT_OWN_TIME = (
@@ -36,8 +36,9 @@ MEANINGLESS = r"^(?!id$)([a-z]{1,2}|col|column|var|field|unnamed)?\d*$"
 # A name that consists of these words alone says what it holds. `author_party` does not.
 _WORDS = {
     "account": """user author account profile owner creator sender poster handle screen nick from
-        usuario usuário autor autore auteur utilisateur nutzer benutzer vertex1""",
+        writer usuario usuário autor autore auteur utilisateur nutzer benutzer pengguna vertex1""",
     "by": "by",
+    "original": "original",
     "name": "name display",
     "id": "id did uri",
     "link": "url link",
@@ -49,7 +50,7 @@ _WORDS = {
     "language": "lang langs language idioma langue sprache",
     "clock": "time hour hora heure uhrzeit",
     "": """twitter tweet status post posted message bsky bluesky x in of at str data legacy info
-        details code iso created original source""",
+        details code iso created source""",
 }
 _KINDS = {word: kind for kind, words in _WORDS.items() for word in words.split()}
 _WORD = re.compile("|".join(sorted(_KINDS, key=len, reverse=True)))
@@ -71,6 +72,11 @@ NAMED_FIELDS = {
     "reply_to_author": ("reply account, reply account name", HANDLE),
     "conversation_id": ("thread id, reply thread id", POST_ID),
     "clock": ("clock", CLOCK),
+}
+# These may be filled on any post, so they serve only beside a column that marks the reposts.
+ORIGINAL_FIELDS = {
+    "retweet_of_id": ("original id, original link", POST_ID),
+    "retweet_of_author": ("original account, original account name", HANDLE),
 }
 
 

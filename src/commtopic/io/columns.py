@@ -118,12 +118,9 @@ def nulls(length: int, dtype: pl.DataType) -> pl.Series:
 
 def as_strings(column: pl.Series) -> pl.Series:
     """Any column as text."""
-    if column.dtype.is_nested() or column.dtype in (
-        pl.Object,
-        pl.Binary,
-        pl.Duration,
-        pl.Extension,
-    ):
+    if isinstance(column.dtype, pl.BaseExtension):
+        column = column.ext.storage()
+    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
         return pl.Series(column.name, map(_as_text, column.to_list()), pl.String)
     return (column.fill_nan(None) if column.dtype.is_float() else column).cast(pl.String)
 
@@ -188,13 +185,8 @@ class FieldReader:
         if verbatim:
             return as_strings(self._columns("text")[0])
         text = self.cells("text")
-        if len(columns := self._columns("text")) > 1 and (text.str.len_bytes() > _LONG_TEXT).any():
-            # Some scrapers cut `fullText`, and keep the whole of a long post in `text`.
-            stem, last = text.str.replace(rf"{ELLIPSIS}?\s*{URL}$|…$", ""), trimmed(columns[-1])
-            is_cut = (stem.str.len_chars() > _LONG_TEXT) & last.str.starts_with(stem)
-            text = last.zip_with(
-                (is_cut & ~last.str.contains(f"…\\s*{URL}$")).fill_null(False), text
-            )
+        if len(columns := self._columns("text")) > 1:
+            text = _uncut(text, trimmed(columns[-1]))
         return text.str.normalize("NFC")
 
     def ids(self, field: str) -> pl.Series:
@@ -237,7 +229,10 @@ class FieldReader:
         return pl.lit(self._coalesce(self.cells(f) for f in fields if self.has(f)).is_not_null())
 
     def _columns(self, field: str) -> list[pl.Series]:
-        return [self._table[name] for name in self.matched.get(field, [])]
+        columns = [self._table[name] for name in self.matched.get(field, [])]
+        return (
+            list(map(_without_zeros, columns)) if field.endswith(("_of_id", "_to_id")) else columns
+        )
 
     def _coalesce(self, columns: Iterable[pl.Series]) -> pl.Series:
         columns = list(columns) or [nulls(len(self._table), pl.String())]
@@ -247,6 +242,22 @@ class FieldReader:
 def trimmed(column: pl.Series) -> pl.Series:
     cells = as_strings(column).str.strip_chars()
     return cells.set(cells.is_in(MISSING), None)
+
+
+def _uncut(text: pl.Series, other: pl.Series) -> pl.Series:
+    """Some scrapers cut `fullText`, and keep the whole of a long post in `text`."""
+    stem = pl.lit(text).str.replace(rf"{ELLIPSIS}?\s*{URL}$|…$", "")
+    is_cut = (stem.str.len_chars() > _LONG_TEXT) & pl.lit(other).str.starts_with(stem)
+    is_longer = (other.str.len_chars() > text.str.len_chars()) & ~other.str.contains(rf"…\s*{URL}$")
+    return pl.select(pl.when(is_cut & is_longer).then(other).otherwise(text)).to_series()
+
+
+def _without_zeros(ids: pl.Series) -> pl.Series:
+    """Null for the 0 or -1 that some tools write, among long ids, where a post has no parent."""
+    cells = trimmed(ids)
+    if cells.has_nulls() or not cells.str.contains(r"^(0|-1|0\.0)$|.{10}").all():
+        return ids
+    return cells.set(cells.str.len_bytes() < 10, None)
 
 
 def _digits(column: pl.Series) -> pl.Series:

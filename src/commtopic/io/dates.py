@@ -39,6 +39,7 @@ DATE = (
     r"^.{0,20}?\b(\d{1,4}[/.-]\d\d?[/.-]\d{2,4}|\d{4}[/.-]\d\d?[/.-]\d"
     r"|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\w{0,6}[ ,.-].{0,20}\d{4})"
     r"(?:[^\pL]|[TZ]|\b[A-Z]{1,4}\b|(?i:[ap]m|at)|\(.*\)){0,40}$"
+    r"|^20\d\d(0\d|1[0-2])[0-3]\d$"
 )
 _SPREADSHEET_DAYS_TO_1970 = 25_569
 

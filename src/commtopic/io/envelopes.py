@@ -56,7 +56,7 @@ def unwrap(value: Any) -> Iterator[Record]:
         yield {**value, "tweet": None, **value["tweet"], Note.LAYOUT: ARCHIVE.name}
     elif isinstance(value.get("post"), dict):
         layout = {Note.LAYOUT: BLUESKY.name} if "record" in value["post"] else {}
-        yield {**value, "post": None, **value["post"], **layout}
+        yield {key: part for key, part in value.items() if key != "post"} | value["post"] | layout
     elif "legacy" in value:
         yield _from_web_tweet(value)
     elif "actor" in value and value.get("type") in ("Create", "Announce") and "object" in value:

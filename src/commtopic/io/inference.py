@@ -44,6 +44,11 @@ def infer_fields(
     ]
 
 
+def _weight_as_text(cells: pl.Series) -> float:
+    """Unlike a name or a biography, a post's text seldom recurs, and has mentions and links."""
+    return int(cells.unique().str.len_bytes().sum()) * (1 + 2 * share(cells, r"\B[@#]\w|https?:"))
+
+
 class _Sample:
     """Some rows of a table, spread over it, and the fields that were found so far."""
 
@@ -58,17 +63,15 @@ class _Sample:
 
     def find_text(self) -> None:
         named = self._reader.cells("text")
-        if share(named, r"\pL") and share(named, rf"^({markup.URL})$") < _MOST:
-            return
-        # Unlike a name or a biography, a post's text seldom recurs, and has mentions and links.
         weights = {
-            name: int(cells.unique().str.len_bytes().sum())
-            * (0.2 + share(cells, r"[@#]\w|https?:"))
-            * (10 if has_part(name, clues.TEXT) else 1)
+            name: _weight_as_text(cells) * (10 if has_part(name, clues.TEXT) else 1)
             for name, cells in self._free(never=clues.NOT_TEXT).items()
             if share(cells, clues.PROSE) > 0.5 > share(cells, clues.NOT_PROSE)
         }
-        self._choose("text", weights, lambda best, other: weights[other] > weights[best] / 3)
+        if not share(named, r"\pL") or share(named, rf"^{markup.URL}$") >= _MOST:
+            self._choose("text", weights, lambda best, other: weights[other] > weights[best] / 3)
+        elif rivals := [name for name in weights if weights[name] > 20 * _weight_as_text(named)]:
+            self._note_rivals("text", rivals)
 
     def find_link(self) -> None:
         """The post's own link, as opposed to one that it shares."""
@@ -128,20 +131,27 @@ class _Sample:
             return not scores[best][0] and bool((hours > MAX_ID_TIME_GAP_HOURS).any())
 
         self._choose("created_at", scores, is_rival)
-        if any(score[0] for score in scores.values()) or self._has_tweet_ids(id_column):
+        is_dated = any(times[name].count() for name in scores)
+        if (
+            any(score[0] for score in scores.values())
+            if is_dated
+            else self._has_tweet_ids(id_column)
+        ):
             self._matched["tweet_id"] = [id_column]
         elif unused and not scores:
             self.doubts["created_at"] = f"the dates in {abbreviated_list(unused, 5)} are not used"
 
     def find_named_fields(self) -> None:
-        for field, (make_ups, shape) in clues.NAMED_FIELDS.items():
-            for name in [name for name in self._free() if is_made_of(name, make_ups)]:
-                # These columns can be nearly empty, so the sample may have none of their cells.
-                if share(trimmed(self._table[name]).drop_nulls().head(_SAMPLE_ROWS), shape) > _MOST:
-                    self._matched.setdefault(field, [name])
+        if self._has_shape("id", clues.POST_ID) and not self._has_shape(
+            "conversation_id", clues.POST_ID
+        ):
+            self._matched.pop("conversation_id", None)  # It is the tool's own numbering.
+        self._match_names(clues.NAMED_FIELDS)
         for name in self._shaped(clues.POST_KIND, self._free(never=clues.LABEL)):
-            if share(self._cells[name], clues.REPOST_KIND):
+            if share(self._cells[name], clues.MARKED_KIND):
                 self._matched.setdefault("is_retweet", [name])
+        if "is_retweet" in self._matched:
+            self._match_names(clues.ORIGINAL_FIELDS)
         if self._has_shape("clock", clues.CLOCK) and self._has_shape("created_at", "^[^:]*$"):
             self._matched["day"] = self._matched["created_at"]
         else:
@@ -162,13 +172,15 @@ class _Sample:
                 continue
             different = cells.str.replace(r"\d+$", "").drop_nulls().unique()
             is_mentioned = different.is_in(mentions.explode().implode()).sum() >= 3
-            is_likely = is_mentioned or len(different) >= _MIN_ACCOUNTS
+            is_varied = len(different) >= _MIN_ACCOUNTS
+            is_likely = is_mentioned or is_varied
             is_hinted = is_made_of(name, clues.AUTHOR)
             score = (
                 agree(cells, linked),
                 share(free[name], "^@") > _MOST or (is_hinted and has_part(name, "handle|screen")),
                 name in named,
                 is_hinted,
+                is_mentioned and is_varied,
                 is_likely and has_part(name, f"^name$|{clues.MEANINGLESS}"),
             )
             if any(score):
@@ -223,6 +235,14 @@ class _Sample:
                 doubt = f"none of {abbreviated_list(unnamed, 5)} is clearly the {field}"
                 self.doubts.setdefault(field, doubt)
 
+    def _match_names(self, fields: Mapping[str, tuple[str, str]]) -> None:
+        for field, (make_ups, shape) in fields.items():
+            for name in [name for name in self._free() if is_made_of(name, make_ups)]:
+                # These columns can be nearly empty, so the sample may have none of their cells.
+                cells = FieldReader(self._table, {field: [name]}).cells(field).drop_nulls()
+                if share(cells.head(_SAMPLE_ROWS), shape) > _MOST:
+                    self._matched.setdefault(field, [name])
+
     def _choose(
         self, field: str, scores: Mapping[str, Any], is_rival: Callable[[str, str], bool]
     ) -> None:
@@ -234,8 +254,11 @@ class _Sample:
             self._matched[field] = [best]
         rivals = [name for name in others if name not in self._matched[field]]
         if rivals := [name for name in rivals if is_rival(best, name)]:
-            could_be = abbreviated_list(rivals, 5)
-            self.doubts[field] = f"{field} is read from {best}, but could be in {could_be}"
+            self._note_rivals(field, rivals)
+
+    def _note_rivals(self, field: str, rivals: list[str]) -> None:
+        chosen, others = self._matched[field][0], abbreviated_list(rivals, 5)
+        self.doubts[field] = f"{field} is read from {chosen}, but could be in {others}"
 
     def _free(self, but: str = "", never: str = "$.") -> dict[str, pl.Series]:
         """The columns that hold no field `but` this one, and whose names have no such part."""
@@ -262,7 +285,7 @@ class _Sample:
         if not times.count() or (times > datetime.now(UTC)).any():
             return False
         return self._has_one_for_each_text(name) and (
-            has_part(name, "tweet|statusid|idstr")
+            has_part(name, "tweet|idstr")
             or self._has_shape("link", markup.X_POST_LINK)
             or share(self._reader.cells("text"), r"://t\.co/") > 0
         )

@@ -327,9 +327,11 @@ def _read_file(
 
 
 def _is_surely_posts(result: Standardised, overrides: Mapping[str, str]) -> bool:
-    """Whether a name shows the text, or there are ids or dates. A codebook has prose too."""
+    """Whether a name shows the text, or rows have ids or dates. A codebook has prose too."""
     is_named = "text" in overrides or "text" in match_fields(tuple(result.columns["text"]))
-    return is_named or not result.columns.keys().isdisjoint({"id", "created_at"})
+    return is_named or (
+        len(result.table) > 1 and bool(result.columns.keys() & {"id", "created_at"})
+    )
 
 
 def _read_rows(
@@ -356,7 +358,8 @@ def _as_text(source: Source, stream: IO[bytes]) -> IO[str]:
     start = stream.read(_START_CHARACTERS)
     stream.seek(0)
     text = start.decode(json.detect_encoding(start), "replace")
-    if _OTHER_FORMAT.match(text) or len(_CONTROL.findall(text)) > 10 + len(text) // 1000:
+    stray_controls = 0 if source.suffix in _REMEDIES else 10 + len(text) // 1000
+    if _OTHER_FORMAT.match(text) or len(_CONTROL.findall(text)) > stray_controls:
         remedy = _REMEDIES.get(
             source.suffix, "export the posts as CSV from the program that made it"
         )

@@ -66,6 +66,8 @@ def recognise(table: pl.DataFrame, overrides: Mapping[str, str]) -> Recognition:
     escapes: markup.Markup = "none" if is_ours and "tweet_id" not in matched else "entities"
     if not is_standard:
         texts = trimmed(table[matched["text"][-1]].head(_FIRST_TEXTS))
+        if not is_ours and share(texts, r"\\n") and not share(texts, "\n"):
+            escapes = "backslashes"
         escapes = "html" if share(texts, markup.HTML_START) > 0.5 else escapes
         escapes = "bytes" if share(texts, markup.BYTES_LITERAL) > 0.5 else escapes
     return Recognition(STANDARD if is_ours else GUESSED, matched, escapes, doubts)

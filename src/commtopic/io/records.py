@@ -28,7 +28,6 @@ from commtopic.io.schema import (
 _ENVELOPE_KEYS = (
     "tweet post reason reply data includes source_platform commit delete payload legacy"
 )
-# How deep every value is kept in the records of an unknown tool.
 _MAX_DEPTH = 3
 _FIRST_RECORDS = 20  # These tell whether the tool is known.
 
@@ -86,13 +85,18 @@ def _wanted_prefixes(overrides: tuple[str, ...]) -> frozenset[str]:
     return frozenset(start for path in steps for start in accumulate(path))
 
 
-def table_of_records(records: Iterable[Record], overrides: Iterable[str] = ()) -> pl.DataFrame:
-    """A row for each record, with a dotted column for each known path and each override."""
+def table_of_records(
+    records: Iterable[Record], overrides: Iterable[str] = (), depth: int = _MAX_DEPTH
+) -> pl.DataFrame:
+    """A row for each record, with a dotted column for each known path and each override.
+
+    If no known tool wrote the records, every value down to `depth` has a column too.
+    """
     wanted, records = _wanted_prefixes(tuple(overrides)), iter(records)
     start = list(islice(records, _FIRST_RECORDS))
     rows = [_PathNode(wanted, 1).flatten(record, {}) for record in start]
     is_known = any(Note.LAYOUT in row or detect_layout(row, None) for row in rows)
-    top = _PathNode(wanted, 1 if is_known else _MAX_DEPTH)
+    top = _PathNode(wanted, 1 if is_known else depth)
 
     def table_of(rows: list[Record]) -> pl.DataFrame:
         names = dict.fromkeys(name for keys in dict.fromkeys(map(tuple, rows)) for name in keys)
@@ -118,7 +122,7 @@ def unnest(table: pl.DataFrame, overrides: Iterable[str] = ()) -> pl.DataFrame:
         return table
     context = [name for name in ("did", "kind", "time_us", "source_platform") if name in table]
     rows = table.select(*nested, *context).iter_rows(named=True)
-    flattened = table_of_records(map(_post_of_row, rows), overrides)
+    flattened = table_of_records(map(_post_of_row, rows), overrides, depth=1)
     rest = table.drop(nested)
     return rest.with_columns(column for column in flattened if column.name not in rest)
 

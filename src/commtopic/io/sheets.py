@@ -60,10 +60,11 @@ def read_delimited(
         sep: max((_header_score(row, overrides) for row in tops[sep]), default=_HeaderScore())
         for sep in tops
     }
-    separator = max(tops, key=lambda sep: (*scores[sep][:2], *_regularity(tops[sep])))
+    separator = max(tops, key=lambda sep: (*scores[sep][:2], *_regularity(tops[sep]), sep != ","))
     best = scores[separator]
     has_header = best.has_text and best.fields > 1
-    if not (suffix in (".csv", ".tsv") or overrides or has_header or _is_table(tops, separator)):
+    is_named_table = suffix in (".csv", ".tsv") and not _is_prose(start, tops[separator], separator)
+    if not (is_named_table or overrides or has_header or _is_table(tops, separator)):
         posts = (line.strip() for line in read_lines(text, skipped) if not line.isspace())
         return stack(as_column("text", batch).to_frame() for batch in batches(posts))
     if best.fields < 2 and best.width < 2 and not set(_SEPARATORS) & set(start.split("\n")[0]):
@@ -79,16 +80,27 @@ def _regularity(rows: list[list[str]]) -> tuple[int, int]:
     return max(((count, width) for width, count in widths.items()), default=(0, 0))
 
 
+def _is_prose(start: str, rows: list[list[str]], separator: str) -> bool:
+    """Whether there is no header, and the separator is only punctuation, with a space after it."""
+    has_no_header = all(not _header_score(row, {}).width for row in rows[:1])
+    is_split = any(len(row) > 1 for row in rows)
+    is_spaced = start.count(f"{separator} ") > 0.8 * start.count(separator)
+    return has_no_header and is_split and is_spaced and not _has_values(rows)
+
+
+def _has_values(rows: list[list[str]]) -> bool:
+    """Whether each row below the first has an id, a link or a date in a cell of its own."""
+    return len(rows) > 2 and all(row[1:] and any(map(_VALUE.fullmatch, row)) for row in rows[1:])
+
+
 def _is_table(tops: Mapping[str, list[list[str]]], separator: str) -> bool:
     """Whether the rows have tabs, or one width and a header or ids. Prose has commas too."""
     rows = [row for row in tops["\t"] if row]
     if rows and min(map(len, rows)) > 1:
         return True
     rows = [row for row in tops[separator] if row]
-    if len(set(map(len, rows))) != 1:
-        return False
-    has_values = len(rows[0]) > 1 and all(any(map(_VALUE.fullmatch, row)) for row in rows[1:])
-    return _header_score(rows[0], {}).has_text or (has_values and len(rows) > 2)
+    is_regular = len(set(map(len, rows))) == 1
+    return is_regular and (_header_score(rows[0], {}).has_text or _has_values(rows))
 
 
 def read_workbook(

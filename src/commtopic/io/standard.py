@@ -220,7 +220,8 @@ def _reply_columns(reader: FieldReader, layout: Layout) -> dict[str, pl.Expr]:
         is_reply = reader.any_filled(["reply_to_id"])
     else:
         in_thread = pl.col("conversation_id") != pl.col("id")
-        is_reply = pl.coalesce(reader.flag("is_reply"), in_thread, author.is_not_null())
+        by_kind = pl.when(reader.name("is_retweet").str.starts_with("repl")).then(True)
+        is_reply = pl.coalesce(reader.flag("is_reply"), by_kind, in_thread, author.is_not_null())
     is_reply &= ~pl.col(Note.IS_REPOST)
     author_id = pl.lit(reader.account_ids("reply_to_author_id"))
     addressed = pl.coalesce(
