@@ -36,3 +36,13 @@ def test_a_post_cannot_style_the_terminal(tmp_path):
     assert "[bold]tea[/x] :smile:" in shown
     assert "\x1b[2J" not in shown
     assert "guessed from the columns" in shown
+
+
+def test_like_files_have_one_summary_and_one_doubt(tmp_path, caplog):
+    for day in range(13, 20):
+        (tmp_path / f"{day}.csv").write_text(f"text,scraped_at\ntea {day},2024-05-{day}\n")
+    shown = inspect(tmp_path).stdout
+    assert shown.count(".csv") == shown.count("scraped_at") == 1
+    assert "13.csv and 6 more like it" in shown
+    assert caplog.text.count("scraped_at") == 1
+    assert len(json.loads(inspect(tmp_path, "--json").stdout)["files"]) == 7

@@ -2,7 +2,7 @@ import pytest
 import xlsxwriter
 
 from commtopic import CommtopicError
-from commtopic.io.reading import read_sheet
+from commtopic.io.reading import read_sheet, read_table
 
 NAMES = ["topic", "label"]
 ROWS = [["My codebook"], [], ["Topic", " LABEL", "note"], ["0", "Café"], [""] * 3, ["1", "NA", "x"]]
@@ -35,3 +35,8 @@ def test_a_sheet_with_no_header_keeps_every_row(save):
 def test_an_error_in_a_sheet_names_the_file(save):
     with pytest.raises(CommtopicError, match=r"codes\.csv: the row at line 2"):
         read_sheet(save('topic,label\n0,"Tea\n1,Milk\n', "codes.csv"), NAMES)
+
+
+def test_quotes_within_a_cell_need_not_be_doubled(save):
+    path = save('id;text;n\n1;"I said "tea", twice";0\n2;""Tea" it is";0\n')
+    assert read_table(path)["text"].to_list() == ['I said "tea", twice', '"Tea" it is']

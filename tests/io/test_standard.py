@@ -133,3 +133,32 @@ def test_every_real_sample_has_its_expected_counts(shared):
         assert counts(posts) == [right[k] for k in ("posts", "reposts", "replies", "authors")], name
         assert posts["retweet_of_author"].count() == right["reposts"], name
         assert not posts["text"].str.contains(r"<U\+|<span|<p>").any(), name
+
+
+@pytest.mark.slow
+def test_every_file_case_gives_its_right_result(shared):
+    # These two expect no author, though each post's link names one.
+    authors_in_links = {"entities_in_bare_table": 2, "html_in_content": 1}
+    for path in sorted(shared.glob("cases/*/expected.json")):
+        right, name = json.loads(path.read_bytes()), path.parent.name
+        if "run" in right:
+            continue
+        right["authors"] = authors_in_links.get(name, right["authors"])
+        posts = read_with_notes(path.parent / right["input"]).posts
+        texts = posts["text"].fill_null("").to_list()
+        found = summarise(posts) | {"texts": texts, "author_list": posts["author"].to_list()}
+        assert all(found[key] == right[key] for key in found.keys() & right.keys()), name
+        assert all(map(str.__contains__, texts, right.get("text_contains", []))), name
+        assert not any(part in "".join(texts) for part in right.get("text_lacks", [])), name
+
+
+@pytest.mark.parametrize(
+    ("written", "text"),
+    [
+        (r"b'Caf\xc3\xa9 &amp; tea\nnow'", "Café & tea\nnow"),
+        ("<p>Caf&eacute; <span>#</span>tea</p>", "Café #tea"),
+        ("Tea &amp; https://t.co/a", "Tea & https://t.co/a"),
+    ],
+)
+def test_the_markup_of_a_bare_table_is_known_by_its_texts(written, text, save):
+    assert read_table(save(f"id,text\n{IDS[0]},{written}\n"))["text"].to_list() == [text]

@@ -15,6 +15,7 @@ from commtopic.io.files import Source
 from commtopic.io.schema import match_fields
 from commtopic.progress import log
 
+_R_NA = -(2**63)  # Of an integer64.
 _R_REMEDY = (
     "in R, make the posts a flat data frame, as twitteR::twListToDF and jsonlite::flatten do, "
     "and save that with saveRDS or readr::write_csv"
@@ -80,7 +81,7 @@ def _read_r(source: Source, stream: IO[bytes]) -> pl.DataFrame:
     classes = {
         **rdata.conversion.DEFAULT_CLASS_MAP,
         "Date": lambda days, _: days * 86_400,  # As Unix time, which a POSIXct is already.
-        "integer64": lambda numbers, _: numbers.view("int64"),
+        "integer64": lambda ids, _: [str(n) if n != _R_NA else None for n in ids.view("int64")],
     }
     try:
         # It warns of each class that it reads as a plainer one, as a tibble is a data frame.

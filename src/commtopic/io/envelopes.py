@@ -6,21 +6,25 @@ from datetime import datetime
 from typing import Any
 
 from commtopic.errors import CommtopicError
-from commtopic.io.columns import full_account
-from commtopic.io.schema import API_V2, ARCHIVE, BLUESKY, JETSTREAM, WEB, ZEESCHUIMER, Note
+from commtopic.io.columns import full_account, names_in
+from commtopic.io.schema import (
+    API_V2,
+    ARCHIVE,
+    BLUESKY,
+    JETSTREAM,
+    WEB,
+    ZEESCHUIMER,
+    Note,
+    match_fields,
+)
 
 Record = dict[str, Any]
 
-LISTS_OF_POSTS: tuple[str, ...] = (
-    "statuses",
-    "feed",
-    "posts",
-    "tweets",
-    "results",
-    "items",
-    "records",
+LISTS_OF_POSTS = (
+    *("statuses", "feed", "posts", "tweets"),
+    *("results", "items", "records", "orderedItems"),
 )
-LISTS_OF_POSTS += ("orderedItems",)
+_PUBLIC = {"https://www.w3.org/ns/activitystreams#Public", "as:Public", "Public"}
 _FEED_COLLECTIONS = ("app.bsky.feed.post", "app.bsky.feed.repost")
 
 # X's compliance notices: the kind of each, and whether it removes or restores its subject.
@@ -50,6 +54,9 @@ def unwrap(value: Any) -> Iterator[Record]:
         yield _from_zeeschuimer(value)
     elif isinstance(value.get("text") or value.get("full_text"), str):
         yield value
+    elif isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
+        rows = (row for row in value["data"] if isinstance(row, list))  # pandas' "split".
+        yield from (dict(zip(map(str, value["columns"]), row, strict=False)) for row in rows)
     elif isinstance(value.get("data"), list | dict):
         yield from _from_page(value)
     elif isinstance(value.get("tweet"), dict):
@@ -57,11 +64,11 @@ def unwrap(value: Any) -> Iterator[Record]:
     elif isinstance(value.get("post"), dict):
         layout = {Note.LAYOUT: BLUESKY.name} if "record" in value["post"] else {}
         yield {key: part for key, part in value.items() if key != "post"} | value["post"] | layout
-    elif "legacy" in value:
+    elif isinstance(value.get("legacy"), dict):
         yield _from_web_tweet(value)
     elif "actor" in value and value.get("type") in ("Create", "Announce") and "object" in value:
         yield _from_activity(value)
-    elif isinstance(value.get("payload"), dict):
+    elif value.get("$type") == "message" and "payload" in value:
         yield from unwrap(value["payload"])
     elif "did" in value and ("kind" in value or "seq" in value):
         record = _from_jetstream(value)
@@ -81,8 +88,22 @@ def unwrap(value: Any) -> Iterator[Record]:
             yield {name: column.get(row) for name, column in value.items()}
     elif value and all(str(key).isdigit() for key in value):
         yield from unwrap(list(value.values()))  # Posts by their id or row number.
+    elif posts := _only_list(value):
+        yield from unwrap(posts)
     else:
         yield value
+
+
+def _only_list(value: Record) -> list[Any]:
+    """The longest list of records in an object that has no id or prose, and so is no post."""
+    if value.keys() & {"id", "uri", "url"} or any(
+        isinstance(part, str) and part.count(" ") > 2 for part in value.values()
+    ):
+        return []
+    lists = [part for part in value.values() if isinstance(part, list) and len(part) > 1]
+    longest = max(lists, key=len, default=[])
+    is_post = "text" in match_fields(tuple(map(str, value)))
+    return longest if longest and isinstance(longest[0], dict) and not is_post else []
 
 
 def _from_page(page: Record) -> Iterator[Record]:
@@ -151,8 +172,7 @@ def _from_web_tweet(result: Any) -> Record:
 def _from_activity(activity: Record) -> Record:
     """An item of a Mastodon account's `outbox.json`, as the status that the API would give."""
     post = activity["object"]
-    audience = [str(activity.get(key)) for key in ("to", "cc")]
-    is_public = any(re.search(r"(#|as:|')Public'", group + "'") for group in audience)
+    is_public = not _PUBLIC.isdisjoint(names_in(activity.get("to")) + names_in(activity.get("cc")))
     status = {
         "account": _account_at(activity["actor"]),
         "created_at": activity.get("published"),

@@ -47,7 +47,7 @@ class _PathNode(dict[str, "_PathNode | None"]):
     def __missing__(self, key: str) -> "_PathNode | None":
         name = f"{self.name}.{key}" if self.name else str(key)
         # Every top-level key is kept, as it may be the user's label.
-        is_open = not self.name or (self.open_depth > 0 and str(key).isidentifier())
+        is_open = not self.name or (self.open_depth > 0 and str(key).lstrip("$").isidentifier())
         is_wanted = is_open or (
             normalise_name(str(key)) and f".{_normalise_path(name)}" in self.wanted
         )

@@ -209,8 +209,11 @@ def _with_reposters(posts: pl.DataFrame, reader: FieldReader, name: str) -> pl.D
 def _reply_columns(reader: FieldReader, layout: Layout) -> dict[str, pl.Expr]:
     """A reply has a parent. A post that only opens with a handle is not one."""
     parent, author = reader.ids("reply_to_id"), reader.name("reply_to_author")
+    # A column that marks reposts may give each post's kind, and so mark replies too.
+    by_kind = pl.when(reader.name("is_retweet").str.starts_with("repl")).then(True)
+    marked = pl.coalesce(reader.flag("is_reply"), by_kind)
     if layout is STANDARD:
-        is_reply = reader.any_filled(["reply_to_id", "reply_to_author"])
+        is_reply = reader.any_filled(["reply_to_id", "reply_to_author"]) | marked.fill_null(False)
         return {
             Note.IS_REPLY: is_reply,
             "reply_to_id": pl.lit(parent),
@@ -220,8 +223,7 @@ def _reply_columns(reader: FieldReader, layout: Layout) -> dict[str, pl.Expr]:
         is_reply = reader.any_filled(["reply_to_id"])
     else:
         in_thread = pl.col("conversation_id") != pl.col("id")
-        by_kind = pl.when(reader.name("is_retweet").str.starts_with("repl")).then(True)
-        is_reply = pl.coalesce(reader.flag("is_reply"), by_kind, in_thread, author.is_not_null())
+        is_reply = pl.coalesce(marked, in_thread, author.is_not_null())
     is_reply &= ~pl.col(Note.IS_REPOST)
     author_id = pl.lit(reader.account_ids("reply_to_author_id"))
     addressed = pl.coalesce(
