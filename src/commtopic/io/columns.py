@@ -31,6 +31,8 @@ MISSING = ["", "-", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "No
 # Bluesky gives this handle to every account whose own cannot be verified.
 MISSING += ["handle.invalid"]
 
+_UNLESS_MISSING = pl.when(~pl.first().is_in(MISSING)).then(pl.first())
+
 _FLAGS = dict.fromkeys(["true", "t", "yes", "1", "1.0", "retweet", "retweeted", "repost"], True)
 _FLAGS |= dict.fromkeys(["reposted", "rt"], True)
 _FLAGS |= dict.fromkeys(["false", "f", "no", "0", "0.0", "original", "quote", "reply"], False)
@@ -113,7 +115,7 @@ def stack(parts: Iterable[pl.DataFrame]) -> pl.DataFrame:
 
 def nulls(length: int, dtype: pl.DataType) -> pl.Series:
     """A column with no values."""
-    return pl.Series(dtype=dtype).extend_constant(None, length)
+    return pl.Series([None], dtype=dtype).new_from_index(0, length)
 
 
 def as_strings(column: pl.Series) -> pl.Series:
@@ -172,6 +174,7 @@ class FieldReader:
     def __init__(self, table: pl.DataFrame, matched: Mapping[str, list[str]]) -> None:
         self._table = table
         self.matched = matched
+        self._ids: dict[tuple[str, ...], pl.Series] = {}
 
     def has(self, field: str) -> bool:
         return field in self.matched
@@ -190,7 +193,14 @@ class FieldReader:
         return text.str.normalize("NFC")
 
     def ids(self, field: str) -> pl.Series:
-        return self._coalesce(exact_ids(trimmed(column)) for column in self._columns(field))
+        if (key := (field, *self.matched.get(field, []))) not in self._ids:
+            self._ids[key] = self._coalesce(map(exact_ids, map(trimmed, self._columns(field))))
+        return self._ids[key]
+
+    def dating_ids(self, field: str) -> pl.Series:
+        """The ids with the rounded ones, which still hold a day."""
+        ids = self.ids(field)
+        return ids.fill_null(self.cells(field)) if ids.has_nulls() else ids
 
     def id_lists(self, field: str) -> pl.Series:
         """Lists of numeric ids, from a list column or from cells such as `["11", "20"]`."""
@@ -201,7 +211,7 @@ class FieldReader:
 
     def account_ids(self, field: str) -> pl.Series:
         """Ids in lower case, as some tables put a handle here."""
-        return self.ids(field).str.to_lowercase()
+        return self.ids(field).str.to_lowercase() if self.has(field) else self.ids(field)
 
     def times(self, field: str) -> pl.Series:
         """The field as it is if it has a type of time already, and otherwise as text."""
@@ -240,15 +250,18 @@ class FieldReader:
 
 
 def trimmed(column: pl.Series) -> pl.Series:
-    cells = as_strings(column).str.strip_chars()
-    return cells.set(cells.is_in(MISSING), None)
+    """The cells as text without surrounding space, and null where they are missing."""
+    return as_strings(column).str.strip_chars().to_frame().select(_UNLESS_MISSING).to_series()
 
 
 def _uncut(text: pl.Series, other: pl.Series) -> pl.Series:
     """Some scrapers cut `fullText`, and keep the whole of a long post in `text`."""
+    is_longer = other.str.len_bytes() > text.str.len_bytes().clip(_LONG_TEXT)
+    if not is_longer.any():
+        return text
     stem = pl.lit(text).str.replace(rf"{ELLIPSIS}?\s*{URL}$|…$", "")
     is_cut = (stem.str.len_chars() > _LONG_TEXT) & pl.lit(other).str.starts_with(stem)
-    is_longer = (other.str.len_chars() > text.str.len_chars()) & ~other.str.contains(rf"…\s*{URL}$")
+    is_longer &= ~other.str.contains(rf"…\s*{URL}$")
     return pl.select(pl.when(is_cut & is_longer).then(other).otherwise(text)).to_series()
 
 
@@ -337,8 +350,8 @@ def if_has_server(accounts: pl.Expr) -> pl.Expr:
 
 def exact_ids(cells: pl.Series) -> pl.Series:
     """The ids without the marks that tools put on them, and null where digits were lost."""
-    if not cells.str.contains(r"[^0-9]|00$").any():
-        return cells
+    if not cells.str.contains(r"[^0-9]").any():
+        return _drop_zero_padded(cells)
     ids = id_in_link(cells).str.normalize("NFKC").str.replace(_MARKED_ID, "$1$2")
     in_thousands = ids.str.contains(r"^\d{1,3}([,. ]\d{3}){2,}$|^\d{1,3}[, ]\d{3}$")
     ids = ids.str.replace_all(r"\D", "").zip_with(in_thousands.fill_null(False), ids)
@@ -366,6 +379,8 @@ def _drop_rounded_floats(ids: pl.Series) -> pl.Series:
 
 def _drop_zero_padded(ids: pl.Series) -> pl.Series:
     """Null for long ids that all end in zeros: they were rounded, then written out in full."""
+    if not ids.str.ends_with("00").any():
+        return ids
     is_wide = ids.str.contains(r"^\d{17,}$").fill_null(False)
     long = ids.filter(is_wide)
     return ids.set(is_wide, None) if len(long) > 1 and long.str.ends_with("00").all() else ids

@@ -247,13 +247,14 @@ def as_text(stream: IO[bytes], name: str) -> IO[str]:
 def read_lines(text: IO[str], skipped: "SkippedLines") -> Iterator[str]:
     """Yield each line. One over the limit is refused before the rest of it is read."""
     excess_blank = 0
-    for number, line in enumerate(iter(lambda: text.readline(MAX_RECORD_CHARS + 1), ""), 1):
+    for number, line in enumerate(iter(partial(text.readline, MAX_RECORD_CHARS + 1), ""), 1):
         if (length := len(line)) > MAX_RECORD_CHARS:
             raise too_long(number)
         excess_blank += length if line.isspace() else -length
         if excess_blank > MAX_BLANK_CHARS:
             raise too_blank(number)
-        skipped.check_characters(line, number)
+        if not line.isascii():
+            skipped.check_characters(line, number)
         yield line
 
 

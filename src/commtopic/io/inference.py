@@ -5,6 +5,7 @@ Columns bear each other out: a tweet's id holds its time, and its link holds its
 
 from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime
+from functools import cache
 from typing import Any
 
 import polars as pl
@@ -59,6 +60,7 @@ class _Sample:
         self._rows = table.select(pl.exclude(Note.ALL)).gather_every(len(table) // _SAMPLE_ROWS + 1)
         self._cells = {c.name: trimmed(c) for c in self._rows if not c.dtype.is_nested()}
         self._reader = FieldReader(self._rows, matched)
+        self._id_times, self._ids = cache(self._read_id_times), cache(self._read_ids)
         self.doubts: dict[str, str] = {}
 
     def find_text(self) -> None:
@@ -293,12 +295,10 @@ class _Sample:
     def _read(self, field: str, name: str) -> FieldReader:
         return FieldReader(self._rows, {field: [name]} if name in self._cells else {})
 
-    def _ids(self, name: str) -> pl.Series:
-        """The ids, with the rounded ones, which still hold a time."""
-        reader = self._read("id", name)
-        return reader.ids("id").fill_null(reader.cells("id"))
+    def _read_ids(self, name: str) -> pl.Series:
+        return self._read("id", name).dating_ids("id")
 
-    def _id_times(self, name: str) -> pl.Series:
+    def _read_id_times(self, name: str) -> pl.Series:
         if name not in self._cells:
             return nulls(len(self._rows), SCHEMA["created_at"])
         return pl.select(time_in_id(pl.lit(self._ids(name)))).to_series()

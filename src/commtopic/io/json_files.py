@@ -133,7 +133,7 @@ class _Window:
     def __init__(self, stream: IO[str], skipped: SkippedLines) -> None:
         self._stream, self._skipped = stream, skipped
         self._text, self._position = stream.read(WINDOW), 0
-        self._excess_blank = 0
+        self._excess_blank, self._is_at_end = 0, False
         self.line = 1
         skipped.check_characters(self._text, 1)
 
@@ -190,6 +190,8 @@ class _Window:
 
     def _read_more(self) -> bool:
         """At least double the unread text, so that a long value is not parsed many times."""
+        if self._is_at_end:
+            return False
         remaining = len(self._text) - self._position
         if remaining > MAX_OBJECT_CHARS:
             raise CommtopicError(
@@ -199,4 +201,5 @@ class _Window:
         if more := self._stream.read(max(WINDOW, remaining)):
             self._skipped.check_characters(more, self.line + self._text.count("\n", self._position))
             self._text, self._position = self._text[self._position :] + more, 0
+        self._is_at_end = not more
         return bool(more)

@@ -97,12 +97,14 @@ def id_in_link(cells: pl.Series) -> pl.Series:
 def account_in_link(cells: pl.Series) -> pl.Series:
     """The account in each link to a post or a profile. Other cells are unchanged."""
     accounts = (
-        cells.str.replace(rf"{X_POST_LINK}.*", "$1")
+        pl.lit(cells)
+        .str.replace(rf"{X_POST_LINK}.*", "$1")
         .str.replace(rf"^{_X}/(\w+)/?$", "$1")
         .str.replace(rf"{_BLUESKY_PROFILE}.*", "$1")
         .str.replace(rf"{_MASTODON_PROFILE}.*", "$2@$1")
     )
-    return accounts.set((accounts != cells) & accounts.is_in(_PLACEHOLDERS), None)
+    is_account = (accounts == cells) | ~accounts.is_in(_PLACEHOLDERS)
+    return pl.select(pl.when(is_account).then(accounts)).to_series()
 
 
 def retweeted_author(text: pl.Expr) -> pl.Expr:

@@ -142,7 +142,7 @@ def _times(reader: FieldReader, layout: Layout, name: str, is_chosen: bool) -> p
     has_offset = reader.has("zone") and reader.cells("zone").str.contains(r"^[+-]?\d").any()
     is_day_only = reader.matched.get("day") == reader.matched.get("created_at")
     is_split = reader.has("day") and (has_offset or is_day_only)
-    ids = reader.ids("id").fill_null(reader.cells("id"))  # Even a rounded id holds its day.
+    ids = reader.dating_ids("id")
     times = parse_times(reader.times("day" if is_split else "created_at"), ids, name)
     if is_split and reader.has("clock"):
         times = at_time_of_day(times, reader.cells("clock"), reader.cells("zone"))
