@@ -297,6 +297,10 @@ def test_a_cut_character_names_its_line_and_garbles_no_other(whole, form, save, 
     assert "a character is cut or broken at line 3" in caplog.text
 
 
+def test_a_control_character_does_not_change_the_encoding(save):
+    assert read_table(save("text\n\x1b[31mniño\n"))["text"].to_list() == ["\x1b[31mniño"]
+
+
 def test_a_long_cell_is_read_without_changing_the_limit_of_the_csv_module(save):
     limit = csv.field_size_limit()
     text = "a" * (limit + 1)

@@ -9,7 +9,10 @@ from commtopic.io.dates import DATE
 from commtopic.io.markup import POST_LINK, PROFILE_LINK, URL
 from commtopic.io.schema import normalise_name
 
-POST_ID = rf"^\D{{0,30}}(2005:)?\d{{15,20}}\W?0?$|^\d[.,]\d+[eE]\+1\d$|^at://|{POST_LINK}"
+POST_ID = (
+    r"^\D{0,30}(2005:)?\d{15,20}\W?0?$|^\d{1,3}([,. ]\d{3}){5,6}$|^\d[.,]\d+[eE]\+1\d$"
+    rf"|^at://|{POST_LINK}"
+)
 HANDLE = rf"^@?(?-u:[\w.-]+)(@[\w.-]+)?$|^did:|{PROFILE_LINK}"
 # These have the characters of a handle: numbers, flags, short codes and hashes.
 NOT_HANDLE = r"(?i)^([\d.,e+x:t-]+|true|false|.{0,2}|[^./@:]{17,})$"

@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import io
+import json
 import lzma
 import os
 import re
@@ -35,7 +36,7 @@ MAX_BLANK_CHARS = 2_000_000
 ACADEMIC_PAGE = re.compile(r"data_\d*\.json")
 HALF_WRITTEN = "the last record is half written or broken"
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODINGS = ["utf_16", "cp1252"]
 _SAMPLE_BYTES = 4_000_000
 _NOT_ASCII = bytes(range(128, 256))
 _UNPACKERS: dict[bytes | tuple[bytes, ...], Callable[..., Any]] = {
@@ -231,8 +232,12 @@ def as_text(stream: IO[bytes], name: str) -> IO[str]:
     """Decode the stream in its detected encoding, with universal newlines."""
     sample = stream.read(_SAMPLE_BYTES).rstrip(_NOT_ASCII)  # Do not split a character.
     stream.seek(0)
-    if len(_UTF8_START.findall(sample)) >= sample.decode(errors="replace").count("\ufffd"):
-        sample = sample.decode(errors="ignore").encode()  # A few cut characters tell nothing.
+    # One character that is cut short would make the detector reject UTF-8 for the whole file.
+    broken = sample.decode(errors="replace").count("\ufffd") - sample.count("\ufffd".encode())
+    if json.detect_encoding(sample).startswith("utf-8") and (
+        not broken or len(_UTF8_START.findall(sample)) >= broken
+    ):
+        return io.TextIOWrapper(stream, "utf_8_sig", "surrogateescape")
     # Tweets are messier than the prose that the default threshold expects.
     match = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1).best()
     if match is None:
@@ -241,7 +246,7 @@ def as_text(stream: IO[bytes], name: str) -> IO[str]:
         )
     if match.encoding == "cp1252":
         log.warning("%s is not UTF-8, and is read as Windows-1252", name)
-    return io.TextIOWrapper(stream, match.encoding.replace("utf_8", "utf_8_sig"), "surrogateescape")
+    return io.TextIOWrapper(stream, match.encoding, "surrogateescape")
 
 
 def read_lines(text: IO[str], skipped: "SkippedLines") -> Iterator[str]:
