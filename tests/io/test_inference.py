@@ -71,6 +71,8 @@ def assert_read_rightly(posts):
 @pytest.mark.parametrize(
     "columns",
     [
+        "id={id}|author={account}|user_username={handle}|text={text}|date={time}",
+        "id={id}|thread_id={id}|author={handle}|body={text}|Posted={time}|retweeted_user={writer}",
         "Permalink={link}|Display={name}|Hit Sentence={text}",
         "User Name={name}|User Twitter Handle={handle}|Tweet Id={id}|Tweet Content={text}",
         "ID={n}|Imported ID=tweet_id:{id}|Influencer=@{handle}|Said={text}|When={time}",

@@ -180,8 +180,8 @@ class _Sample:
             score = (
                 agree(cells, linked),
                 share(free[name], "^@") > _MOST or (is_hinted and has_part(name, "handle|screen")),
-                name in named,
-                is_hinted,
+                name in named and not is_other,
+                is_hinted or name in named,
                 is_mentioned and is_varied,
                 is_likely and has_part(name, f"^name$|{clues.MEANINGLESS}"),
             )

@@ -50,7 +50,10 @@ def recognise(table: pl.DataFrame, overrides: Mapping[str, str]) -> Recognition:
     matched = match_fields(tuple(names), extra_fields) | match_overrides(names, overrides)
     if "created_at" in overrides:
         matched.pop("zone", None)  # It goes with the layout's own column of dates.
-    doubts = [] if is_standard or layout else infer_fields(table, matched, overrides)
+    # A user's script can keep some of a tool's columns, and rename the rest.
+    is_whole = "created_at" in matched and not matched.keys().isdisjoint({"author", "author_id"})
+    is_settled = is_standard or noted_name or (layout and is_whole)
+    doubts = [] if is_settled else infer_fields(table, matched, overrides)
     if "text" not in matched:
         raise NoPostsError(
             f"no column looks like the text of a post among: {abbreviated_list(names) or 'none'}; "

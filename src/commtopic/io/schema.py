@@ -81,8 +81,7 @@ FIELDS = {
         from_user_name, author_handle, handle, username, acct, twitter_handle, user_handle, user,
         author_name, account""",
     "text": f"""retweet_text rt_text retweeted_tweet.raw_content retweeted_tweet.content
-        reblog.content retweeted_tweet.text
-        retweeted_status.extended_tweet.full_text
+        reblog.content retweeted_tweet.text retweeted_status.extended_tweet.full_text
         retweeted_status.full_text {_in_fullest_tweet("text", "text")} extended_tweet.full_text
         full_text text record.text raw_content, tweet_text, post_text, content, tweet, body,
         message, post, tweets, original_tweet, rendered_content, texto, texte, comment, caption""",
