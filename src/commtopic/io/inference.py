@@ -192,7 +192,8 @@ class _Sample:
 
         def is_rival(best: str, other: str) -> bool:
             is_as_likely = scores[best][:2] == scores[other][:2]
-            return is_as_likely and not agree(handles[best], handles[other])
+            is_numbered = share(handles[other], clues.NOT_HANDLE) > _MOST
+            return is_as_likely and not is_numbered and not agree(handles[best], handles[other])
 
         self._choose("author", scores, is_rival)
         if linked.count() and "author" not in self._overrides:
