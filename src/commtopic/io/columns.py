@@ -13,6 +13,7 @@ import polars as pl
 
 from commtopic.errors import CommtopicError
 from commtopic.execution.memory import spilled
+from commtopic.io.markup import ELLIPSIS, URL, account_in_link, id_in_link
 from commtopic.io.schema import id_as_number
 from commtopic.progress import log
 
@@ -30,9 +31,14 @@ MISSING = ["", "-", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "No
 # Bluesky gives this handle to every account whose own cannot be verified.
 MISSING += ["handle.invalid"]
 
+_UNLESS_MISSING = pl.when(~pl.first().is_in(MISSING)).then(pl.first())
+
 _FLAGS = dict.fromkeys(["true", "t", "yes", "1", "1.0", "retweet", "retweeted", "repost"], True)
+_FLAGS |= dict.fromkeys(["reposted", "rt"], True)
 _FLAGS |= dict.fromkeys(["false", "f", "no", "0", "0.0", "original", "quote", "reply"], False)
+_LONG_TEXT = 200  # In characters. Only the oldest API cut a text shorter than this.
 _STRING_LIST = pl.List(pl.String)
+_MARKED_ID = r"""^(?:x|'|=?")(\d+)["']?$|^(?i:[a-z_ ]*id\W*_?|tag:search\S*:)(\d{15,})$"""
 _NAME_KEYS = ("screen_name", "username", "tag", "text", "name")
 MASTODON_SERVER = r"^(?:https?://|tag:)([^/,]+)"
 
@@ -77,6 +83,21 @@ def _as_text(value: Any) -> str | None:
     return str(value)
 
 
+def from_pandas(table: Any) -> pl.DataFrame:
+    """A pandas table, whatever its columns hold."""
+    columns = (column for _, column in table.items())
+    return pl.DataFrame(map(_from_pandas, unique_names(table.columns), columns))
+
+
+def _from_pandas(name: str, column: Any) -> pl.Series:
+    if column.dtype != object:
+        try:
+            return pl.Series(name, column)
+        except (TypeError, ValueError, NotImplementedError, pl.exceptions.PolarsError):
+            column = column.astype(object)  # Periods, intervals and the like become text.
+    return as_column(name, column.where(column.notna(), None).tolist())
+
+
 def stack(parts: Iterable[pl.DataFrame]) -> pl.DataFrame:
     """Concatenate tables, on disk if they are large. A column whose type differs becomes text."""
     tables = spilled(parts)
@@ -94,11 +115,13 @@ def stack(parts: Iterable[pl.DataFrame]) -> pl.DataFrame:
 
 def nulls(length: int, dtype: pl.DataType) -> pl.Series:
     """A column with no values."""
-    return pl.Series(dtype=dtype).extend_constant(None, length)
+    return pl.Series([None], dtype=dtype).new_from_index(0, length)
 
 
 def as_strings(column: pl.Series) -> pl.Series:
     """Any column as text."""
+    if isinstance(column.dtype, pl.BaseExtension):
+        column = column.ext.storage()
     if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
         return pl.Series(column.name, map(_as_text, column.to_list()), pl.String)
     return (column.fill_nan(None) if column.dtype.is_float() else column).cast(pl.String)
@@ -151,22 +174,33 @@ class FieldReader:
     def __init__(self, table: pl.DataFrame, matched: Mapping[str, list[str]]) -> None:
         self._table = table
         self.matched = matched
+        self._ids: dict[tuple[str, ...], pl.Series] = {}
 
     def has(self, field: str) -> bool:
         return field in self.matched
 
     def cells(self, field: str) -> pl.Series:
         """The field as trimmed text, null where missing."""
-        return self._coalesce(map(_trimmed, self._columns(field)))
+        return self._coalesce(map(trimmed, self._columns(field)))
 
     def text(self, verbatim: bool) -> pl.Series:
         """The posts' text: trimmed and NFC-normalised, unless it is to be kept `verbatim`."""
         if verbatim:
             return as_strings(self._columns("text")[0])
-        return self.cells("text").str.normalize("NFC")
+        text = self.cells("text")
+        if len(columns := self._columns("text")) > 1:
+            text = _uncut(text, trimmed(columns[-1]))
+        return text.str.normalize("NFC")
 
     def ids(self, field: str) -> pl.Series:
-        return self._coalesce(exact_ids(_trimmed(column)) for column in self._columns(field))
+        if (key := (field, *self.matched.get(field, []))) not in self._ids:
+            self._ids[key] = self._coalesce(map(exact_ids, map(trimmed, self._columns(field))))
+        return self._ids[key]
+
+    def dating_ids(self, field: str) -> pl.Series:
+        """The ids with the rounded ones, which still hold a day."""
+        ids = self.ids(field)
+        return ids.fill_null(self.cells(field)) if ids.has_nulls() else ids
 
     def id_lists(self, field: str) -> pl.Series:
         """Lists of numeric ids, from a list column or from cells such as `["11", "20"]`."""
@@ -177,7 +211,7 @@ class FieldReader:
 
     def account_ids(self, field: str) -> pl.Series:
         """Ids in lower case, as some tables put a handle here."""
-        return self.ids(field).str.to_lowercase()
+        return self.ids(field).str.to_lowercase() if self.has(field) else self.ids(field)
 
     def times(self, field: str) -> pl.Series:
         """The field as it is if it has a type of time already, and otherwise as text."""
@@ -205,34 +239,58 @@ class FieldReader:
         return pl.lit(self._coalesce(self.cells(f) for f in fields if self.has(f)).is_not_null())
 
     def _columns(self, field: str) -> list[pl.Series]:
-        return [self._table[name] for name in self.matched.get(field, [])]
+        columns = [self._table[name] for name in self.matched.get(field, [])]
+        return (
+            list(map(_without_zeros, columns)) if field.endswith(("_of_id", "_to_id")) else columns
+        )
 
     def _coalesce(self, columns: Iterable[pl.Series]) -> pl.Series:
         columns = list(columns) or [nulls(len(self._table), pl.String())]
         return reduce(lambda first, second: first.zip_with(first.is_not_null(), second), columns)
 
 
-def _trimmed(column: pl.Series) -> pl.Series:
-    cells = as_strings(column).str.strip_chars()
-    return cells.set(cells.is_in(MISSING), None)
+def trimmed(column: pl.Series) -> pl.Series:
+    """The cells as text without surrounding space, and null where they are missing."""
+    return as_strings(column).str.strip_chars().to_frame().select(_UNLESS_MISSING).to_series()
+
+
+def _uncut(text: pl.Series, other: pl.Series) -> pl.Series:
+    """Some scrapers cut `fullText`, and keep the whole of a long post in `text`."""
+    is_longer = other.str.len_bytes() > text.str.len_bytes().clip(_LONG_TEXT)
+    if not is_longer.any():
+        return text
+    stem = pl.lit(text).str.replace(rf"{ELLIPSIS}?\s*{URL}$|…$", "")
+    is_cut = (stem.str.len_chars() > _LONG_TEXT) & pl.lit(other).str.starts_with(stem)
+    is_longer &= ~other.str.contains(rf"…\s*{URL}$")
+    return pl.select(pl.when(is_cut & is_longer).then(other).otherwise(text)).to_series()
+
+
+def _without_zeros(ids: pl.Series) -> pl.Series:
+    """Null for the 0 or -1 that some tools write, among long ids, where a post has no parent."""
+    cells = trimmed(ids)
+    if cells.has_nulls() or not cells.str.contains(r"^(0|-1|0\.0)$|.{10}").all():
+        return ids
+    return cells.set(cells.str.len_bytes() < 10, None)
 
 
 def _digits(column: pl.Series) -> pl.Series:
-    cells = _trimmed(column)
+    cells = trimmed(column)
     return cells.set(cells == "[]", None).str.extract_all(r"\d+")
 
 
 def _name(column: pl.Series) -> pl.Series:
-    cells = _trimmed(column) if column.dtype != _STRING_LIST else None
+    cells = trimmed(column) if column.dtype != _STRING_LIST else None
     if cells is None or cells.str.contains(r"""^\[(\]|[{'"])""").any():
         return _names(column).list.first()
+    if cells.str.contains("/", literal=True).any():
+        cells = account_in_link(cells)
     # A column of numbered accounts turns to floats when one of them is missing.
     return _normalise_handles(cells.str.replace(r"^(\d+)\.0$", "$1"))
 
 
 def _names(column: pl.Series) -> pl.Series:
     if column.dtype != _STRING_LIST:
-        cells = _trimmed(column).to_list()
+        cells = trimmed(column).to_list()
         parsed = {cell: _parse_names(cell) for cell in set(cells)}
         column = as_column("", [parsed[cell] for cell in cells])
         if column.dtype != _STRING_LIST:
@@ -292,9 +350,9 @@ def if_has_server(accounts: pl.Expr) -> pl.Expr:
 
 def exact_ids(cells: pl.Series) -> pl.Series:
     """The ids without the marks that tools put on them, and null where digits were lost."""
-    if not cells.str.contains(r"[^0-9]|00$").any():
-        return cells
-    ids = cells.str.normalize("NFKC").str.replace(r"""^(?:x|'|=")(\d+)"?$""", "$1")
+    if not cells.str.contains(r"[^0-9]").any():
+        return _drop_zero_padded(cells)
+    ids = id_in_link(cells).str.normalize("NFKC").str.replace(_MARKED_ID, "$1$2")
     in_thousands = ids.str.contains(r"^\d{1,3}([,. ]\d{3}){2,}$|^\d{1,3}[, ]\d{3}$")
     ids = ids.str.replace_all(r"\D", "").zip_with(in_thousands.fill_null(False), ids)
     return _drop_zero_padded(_drop_rounded_floats(ids))
@@ -321,6 +379,8 @@ def _drop_rounded_floats(ids: pl.Series) -> pl.Series:
 
 def _drop_zero_padded(ids: pl.Series) -> pl.Series:
     """Null for long ids that all end in zeros: they were rounded, then written out in full."""
+    if not ids.str.ends_with("00").any():
+        return ids
     is_wide = ids.str.contains(r"^\d{17,}$").fill_null(False)
     long = ids.filter(is_wide)
     return ids.set(is_wide, None) if len(long) > 1 and long.str.ends_with("00").all() else ids
