@@ -40,7 +40,7 @@ By = Annotated[
     str | None,
     typer.Option(
         metavar="COLUMN",
-        help="Compare groups: a column, source_file, community, community:2 for two camps, or none.",
+        help="Compare groups: a column, source_file, community, community:2 (camps), or none.",
     ),
 ]
 Anonymous = Annotated[

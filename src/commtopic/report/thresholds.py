@@ -8,7 +8,7 @@ import numpy as np
 from commtopic.arrays import group_sums, grouping, largest_first
 from commtopic.cluster.clustering import Clustering
 from commtopic.topics.ctfidf import c_tf_idf, name_words, top_words
-from commtopic.topics.merging import Groups
+from commtopic.topics.merging import cluster_merger
 from commtopic.topics.table import Topics
 
 THRESHOLDS = [percent / 100 for percent in (*range(10, 65, 5), 70, 80, 90)]
@@ -58,7 +58,7 @@ def try_thresholds(
     sizes = np.bincount(cluster, clustering.sizes).astype(np.int64)
     by_size = np.argsort(-sizes, kind="stable")
     words = clustering.words.summed(cluster, len(sizes))
-    scores = c_tf_idf(words.counts)
+    scores, merge_above = c_tf_idf(words.counts), cluster_merger(clustering.subclusters)
 
     @cache
     def title(*clusters: int) -> str:
@@ -67,7 +67,7 @@ def try_thresholds(
         return ", ".join(name_words(top_words(mean, words.words, N_WORDS)[0])) or "(no words)"
 
     def outcome(value: float | None) -> Threshold:
-        groups = Groups.by_threshold(clustering.subclusters, value).of_subcluster
+        groups = merge_above(value)[cluster]
         of_subcluster, of_cluster = largest_first(groups, clustering.sizes), np.zeros_like(sizes)
         of_cluster[cluster] = of_subcluster
         merged = []

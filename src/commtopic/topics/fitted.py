@@ -16,7 +16,6 @@ from commtopic.arrays import (
     Floats,
     Ints,
     group_sizes,
-    group_sums,
     grouping,
     largest_first,
     look_up,
@@ -37,11 +36,11 @@ from commtopic.text.words import WordCounts
 from commtopic.topics.ctfidf import describe
 from commtopic.topics.merging import (
     Groups,
+    cluster_merger,
     group_to_count,
     theme_count,
     theme_table,
     topic_tree,
-    word_merger,
 )
 from commtopic.topics.representatives import Representatives
 from commtopic.topics.table import Topics
@@ -152,8 +151,7 @@ class CommunityFit(Fit):
         old, groups, subclusters = self.topics, self.groups, clustering.subclusters
         topics, first = replace(old, subcluster_of_post=clustering.of_post), len(old.of_subcluster)
         if first < len(subclusters):
-            counts = group_sums(subclusters.cluster, subclusters.words.counts)
-            merged = word_merger(counts, first=subclusters.cluster[first])(threshold)
+            merged = cluster_merger(subclusters, first=subclusters.cluster[first])(threshold)
             added = largest_first(merged, clustering.sizes[first:])
             of_subcluster = np.append(old.of_subcluster, len(old) + added)
             words = describe(

@@ -48,6 +48,11 @@ def word_merger(counts: sparse.csr_array, first: int = 0) -> Callable[[float | N
     return merge_above
 
 
+def cluster_merger(subclusters: Subclusters, first: int = 0) -> Callable[[float | None], Ints]:
+    """`word_merger` of the clusters that these subclusters make up."""
+    return word_merger(group_sums(subclusters.cluster, subclusters.words.counts), first)
+
+
 def merge_sets_of(sets: list[list[int]], n_groups: int) -> Ints:
     """Each group's number after those in each set are merged. Sets may overlap."""
     members = links(
@@ -67,8 +72,7 @@ class Groups:
 
     @classmethod
     def by_threshold(cls, subclusters: Subclusters, threshold: float | None) -> Self:
-        counts = group_sums(subclusters.cluster, subclusters.words.counts)
-        groups = word_merger(counts)(threshold)[subclusters.cluster]
+        groups = cluster_merger(subclusters)(threshold)[subclusters.cluster]
         return cls(groups, np.zeros(len(groups), dtype=bool))
 
     def with_fixed(self, topics: Ints, is_edited: Bools) -> Self:
