@@ -83,6 +83,13 @@ def test_posts_can_be_moved_by_a_file():
     assert CommunityTopic.load("result/model").fitted_.edits["reassigned text"] == 1
 
 
+def test_a_sample_with_outdated_numbers_moves_no_post():
+    run("sample result -n 20 --out check.csv")
+    run("edit result --drop 1")
+    with pytest.raises(CommtopicError, match="have changed since"):
+        run("edit result --assign check.csv")
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [

@@ -228,6 +228,62 @@ def test_a_code_names_every_part_of_a_split_or_merged_topic(coded, truth):
     assert coded.get_coding_accuracy(codes)["Recall"][0] >= before
 
 
+def test_an_earlier_name_still_means_its_posts(coded, truth):
+    codes = {row: truth[row] for row in coded.get_coding_sample(100)["Row"]}
+    coded.set_topic_labels({0: "Football"})
+    coded.delete_topics([1])
+    assert coded.get_coding_accuracy(codes)["Recall"][0] > 0.9
+    names = set(labels(coded.learn(codes)))
+    assert "Football" in names
+    assert not names & {"Sport", "baking"}
+
+
+def test_a_codebooks_own_numbers_are_never_taken_for_topics(fitted_model, synthetic_tweets):
+    table = pd.DataFrame({"code": [1, 2, 9], "name": ["football", "baking", "Other"]})
+    rows = fitted_model.apply_codebook(table).get_coding_sample(100)["Row"]
+    numbers = synthetic_tweets["label"].map({"football": 1, "baking": 2}).fillna(9)
+    assert fitted_model.get_coding_accuracy(numbers[rows])["Recall"][0] > 0.9
+    with pytest.raises(CommtopicError, match="unknown code '3'"):
+        fitted_model.learn({0: 3})
+
+
+def test_none_does_not_agree_with_every_topic_where_none_is_named(fitted_model):
+    rows = fitted_model.get_coding_sample(50)["Row"]
+    assert fitted_model.get_coding_accuracy(dict.fromkeys(rows, "none"))["Recall"][0] < 0.1
+
+
+def test_a_codebook_can_be_given_again_with_an_entry_more_or_changed(coded, synthetic_tweets):
+    subjects = synthetic_tweets["label"].to_numpy()
+    before = labels(coded.split_topic(0, 2).merge_topics([1, 2]))
+    after = labels(coded.apply_codebook(coded.zeroshot_topic_list | {"Mine": "dogs and cats"}))
+    assert np.mean(after[subjects == "pets"] == "Mine") > 0.9
+    assert (after == before)[np.isin(subjects, ["football", "baking", "astronomy"])].all()
+    after = labels(coded.apply_codebook({"Mine": ["trains and buses", "my commute"]}))
+    assert np.mean(after[subjects == "commuting"] == "Mine") > 0.9
+    assert np.mean(after[subjects == "pets"] == "Mine") < 0.1
+
+
+def test_an_earlier_number_of_topics_does_not_undo_a_later_edit(fitted_model):
+    fitted_model.reduce_topics(nr_topics=3).set_topic_labels(dict(enumerate("abc")))
+    before = labels(fitted_model.split_topic(0, 2))
+    assert (labels(fitted_model.merge_similar_topics(0.6)) == before).all()
+
+
+def test_a_sample_from_before_an_update_is_said_to_be(coded, truth, unseen, caplog, tmp_path):
+    codes = {row: truth[row] for row in coded.get_coding_sample(100)["Row"]}
+    before = coded.get_coding_accuracy(codes)["Recall"][0]
+    coded.update(unseen)
+    assert coded.get_coding_accuracy(codes)["Recall"][0] == pytest.approx(before, abs=0.02)
+    assert "the first 2,000 posts" in caplog.text
+
+
+def test_a_loaded_model_takes_batches_that_overlap(coded, synthetic_tweets, unseen, tmp_path):
+    later = pd.concat([synthetic_tweets[-50:], unseen])
+    coded.update(later)
+    docs = pd.concat([synthetic_tweets, later])
+    assert reloaded(coded, tmp_path).get_coding_sample(9, docs).equals(coded.get_coding_sample(9))
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [

@@ -10,7 +10,13 @@ import numpy as np
 from commtopic.arrays import Ints
 from commtopic.cli.project import Project
 from commtopic.errors import CommtopicError
-from commtopic.topics.codes import as_sheet, checked_row, require_same_run, whole_number
+from commtopic.topics.codes import (
+    as_sheet,
+    checked_row,
+    require_same_run,
+    sample_stamp,
+    whole_number,
+)
 from commtopic.topics.fitted import CommunityFit
 
 
@@ -95,6 +101,11 @@ def _assigned(path: Path, fit: CommunityFit) -> Ints:
     sheet, topics = as_sheet(path, ("row", "topic")), fit.topics.of_post
     rows = np.array([checked_row(row, len(topics)) for row in sheet["row"]], dtype=np.int64)
     require_same_run(sheet, rows, fit)
+    if "run" in sheet and set(sheet["run"]) - {"", sample_stamp(fit)}:
+        raise CommtopicError(
+            f"the topics have changed since {path} was drawn, so a topic's number may now mean "
+            "another; give labels in its column code, and use commtopic learn"
+        )
     for row, cell in zip(rows, sheet["topic"], strict=True):
         if (topic := whole_number(cell)) is None or not -1 <= topic < len(topics):
             raise CommtopicError(f"{path} gives row {row} the topic {cell!r}; use a topic's number")

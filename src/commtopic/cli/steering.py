@@ -90,6 +90,7 @@ def sample(
     from commtopic.cli.project import reading
     from commtopic.persistence.transaction import transaction
     from commtopic.report.formats import write_csv
+    from commtopic.topics.codes import sample_stamp
 
     out = user_path(out)
     if out.suffix.lower() != ".csv":
@@ -100,10 +101,12 @@ def sample(
         with transaction(out.parent) as change:
             if out.exists():
                 raise CommtopicError(f"{out} exists, and may hold your codes; give a new name")
-            table = pl.from_pandas(drawn.assign(code=None, run=model.fitted_.run))
+            table = pl.from_pandas(drawn.assign(code=None, run=sample_stamp(model.fitted_)))
             write_csv(table, change.staging / out.name)
             change.commit(out.name)
-        log.info(f"Wrote {len(drawn):,} posts to {out}; give each a label, or 'none', as its code")
+        log.info(
+            f"Wrote {len(drawn):,} posts to {out}; fill in the right label for each, under code"
+        )
 
 
 def learn(

@@ -20,6 +20,7 @@ from commtopic.arrays import Floats
 from commtopic.errors import CommtopicError, require_choice, require_count, require_one_each
 from commtopic.execution.memory import bounded_memory
 from commtopic.execution.process import require_polars_threads
+from commtopic.io.reconciliation import post_keys
 from commtopic.io.table import Tweets
 from commtopic.models.chat import DEFAULT_TIMEOUT, named_by_server
 from commtopic.models.methods import Record, methods_of, part_names
@@ -173,9 +174,7 @@ class TopicModel(BaseEstimator, Visualizations, Generic[FitType]):
             require_one_each("topic_labels", topic_labels, len(topics.sizes), "topic")
             topic_labels = dict(zip(topics.sizes, topic_labels, strict=True))
         labels = {topics.checked(topic): str(label) for topic, label in topic_labels.items()}
-        settled = dict(enumerate(topics.default_labels))
-        named = replace(topics, labels=topics.labels | labels, generated=settled)
-        self.fitted_ = replace(self._fit, topics=named)
+        self.fitted_ = replace(self._fit, topics=topics.renamed(labels))
 
     def name_topics(
         self, model: str, *, base_url: str, timeout: float = DEFAULT_TIMEOUT, **options: Any
@@ -420,6 +419,11 @@ class TopicModel(BaseEstimator, Visualizations, Generic[FitType]):
             raise CommtopicError("a saved model keeps no posts; pass those that it was fitted on")
         if corpus is not kept:
             known, text_of_post = self._fit.known_texts()
+            if len(corpus) > len(text_of_post):  # `update` skipped the posts that it had.
+                keys = post_keys(corpus.posts)
+                is_first = keys.is_first_distinct() | keys.is_null()
+                if is_first.sum() == len(text_of_post):
+                    corpus = Corpus(corpus.table.filter(is_first))
             known.require_same_posts(corpus.cleaned["key"], text_of_post)
         # BERTopic's users pass the bare texts again, and those in hand have authors and dates.
         if kept and corpus is not kept and corpus.posts["author"].is_null().all():

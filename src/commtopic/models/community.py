@@ -43,7 +43,7 @@ from commtopic.report.thresholds import try_thresholds
 from commtopic.report.view import View
 from commtopic.text.corpus import Corpus, as_corpus
 from commtopic.text.words import WordCounts, count_with
-from commtopic.topics.codebook import apply_codebook, as_codebook
+from commtopic.topics.codebook import as_codebook
 from commtopic.topics.codes import Codes
 from commtopic.topics.ctfidf import c_tf_idf, describe
 from commtopic.topics.editing import Editor
@@ -52,6 +52,7 @@ from commtopic.topics.fitted import (
     is_known_post,
 )
 from commtopic.topics.learning import assign_rows, learn, nearest_topics
+from commtopic.topics.matching import apply_codebook
 from commtopic.topics.merging import Groups
 from commtopic.topics.representatives import Representatives, rank_representatives
 from commtopic.topics.sampling import accuracy_table, draw_sample, stratified
@@ -260,11 +261,15 @@ class CommunityTopic(TopicModel[CommunityFit]):
         """Group the clusters again with another `threshold`, and return the model."""
         editor = self._editor
         self._change(similarity_threshold_merging=threshold)
-        if self.nr_topics:
+        # Edits since `nr_topics` acted have changed the number, and are not to be undone.
+        n_topics = self.nr_topics and (
+            len(self._topics) if editor.groups.is_fixed.any() else self.nr_topics
+        )
+        if n_topics:
             log.warning(
                 "nr_topics still sets the number; lift it with reduce_topics(nr_topics=None)"
             )
-        return self._adopt(editor.regrouped(self._threshold_groups, self.nr_topics))
+        return self._adopt(editor.regrouped(self._threshold_groups, n_topics))
 
     def reduce_topics(self, docs: Any = None, nr_topics: int | None = 20) -> Self:
         """Have `nr_topics` topics, fewer or more than now, and return the model.

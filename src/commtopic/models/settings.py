@@ -94,8 +94,10 @@ def listed_topics(topics: Topics, listed: Any, setting: str) -> list[int]:
 def checked_codebook(settings: dict[str, Any], has_embeddings: bool = False) -> Codebook:
     """The entries of `zeroshot_topic_list` and `seed_topic_list`; empty if there is neither."""
     entries, seeds = settings["zeroshot_topic_list"], settings["seed_topic_list"]
-    codebook = {} if entries is None else as_codebook(entries)
-    codebook |= {} if seeds is None else seeds_as_codebook(seeds)
+    if entries is not None and seeds is not None:
+        raise CommtopicError("give zeroshot_topic_list or seed_topic_list, not both")
+    codebook = Codebook() if entries is None else as_codebook(entries)
+    codebook = codebook if seeds is None else seeds_as_codebook(seeds)
     if codebook and has_embeddings and settings["embedding_model"] is None:
         raise CommtopicError(
             "a codebook must be embedded as the posts were; set embedding_model to the encoder "

@@ -5,6 +5,9 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from hashlib import sha256
+from itertools import groupby
+from operator import itemgetter
 from os import PathLike
 from typing import Any, Self
 
@@ -18,18 +21,20 @@ from commtopic.io.reading import read_sheet
 from commtopic.paths import user_path
 from commtopic.progress import printable
 from commtopic.text.corpus import Corpus
-from commtopic.topics.editing import MERGED_NAMES, PART_OF_NAME
 from commtopic.topics.fitted import CommunityFit
 
 SHEET_COLUMNS = ("row", "text", "topic", "label", "code", "run")
 OUTSIDE = "none"
 """The code for a post that is in none of the topics that the user has named."""
 OUTSIDE_CODES = (OUTSIDE, "other", "none of the above", "none of these")
+_IN_THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:[,.'\s]\d{3})+")
 _WHOLE_NUMBER = re.compile(r"(-?\d+)(?:[.,]0+)?")
 
 
 def code_key(code: str) -> str:
     """Codes are the same whatever their case and spacing, or a spreadsheet's apostrophes."""
+    if (number := whole_number(code)) is not None:
+        return str(number)
     code = unicodedata.normalize("NFKC", code).casefold().replace("_", " ")
     return " ".join(re.sub("['’]", "", code).split())
 
@@ -54,10 +59,10 @@ class Codes:
     @classmethod
     def of(cls, given: Any, fit: CommunityFit) -> Self:
         """From `{row: label}`, or from a sample's table or file with a code in some rows."""
-        of_row, text_of_post = _codes_by_row(given, fit), fit.clustering.text_of_post
+        vocabulary, text_of_post = Vocabulary(fit), fit.clustering.text_of_post
+        of_row = _codes_by_row(given, fit, vocabulary)
         if not of_row:
             raise CommtopicError("no post has a code; fill in the code column, a label in each row")
-        vocabulary = _Vocabulary(fit)
         classes: dict[tuple[int, ...], str] = {}
         coded: dict[int, tuple[int, tuple[int, ...]]] = {}
         for row, code in of_row:
@@ -83,52 +88,68 @@ class Codes:
         )
 
 
-class _Vocabulary:
+class Vocabulary:
     """The codes that a model knows."""
 
     def __init__(self, fit: CommunityFit) -> None:
         topics = fit.topics
-        self.n_topics = len(topics)
+        self.n_topics, self._entry_codes = len(topics), fit.entry_codes
         self.labels = {topic: topics.label(topic) for topic in range(-1, len(topics))}
-        self.outside = tuple(
-            topic for topic in self.labels if topic < 0 or topic not in topics.labels
-        )
-        self.wholes = {topic: _names_in(label) for topic, label in topics.labels.items()}
+        self._topics: dict[str, tuple[int, ...]] = {}
+        # A topic's present label goes before another's earlier one.
+        for names in (topics.aliases, {topic: [label] for topic, label in self.labels.items()}):
+            keys = sorted({(code_key(name), topic) for topic in names for name in names[topic]})
+            for key, pairs in groupby(keys, key=itemgetter(0)):
+                self._topics[key] = tuple(topic for _, topic in pairs)
         for name in fit.codebook:
-            if not self._topics_called(code_key(name)):
+            if not self.topics_called(name):
+                self._topics[code_key(name)] = (len(self.labels) - 1,)
                 self.labels[len(self.labels) - 1] = name
+        unnamed = tuple(topic for topic in range(len(topics)) if topic not in topics.labels)
+        # Where nothing is named, "none" would otherwise agree with every topic.
+        self._outside = (-1, *unnamed) if fit.codebook or len(unnamed) < len(topics) else (-1,)
+        self._has_own_numbers = any(
+            whole_number(code) is not None for code in [*fit.entry_codes, *topics.labels.values()]
+        )
+
+    def topics_called(self, name: str) -> tuple[int, ...]:
+        return self._topics.get(code_key(name), ())
+
+    def topic_number(self, code: str) -> int | None:
+        """The topic that a bare number means. Beside the user's own numbers it means none."""
+        number = whole_number(code)
+        is_topic = number is not None and -1 <= number < self.n_topics
+        return number if is_topic and not self._has_own_numbers else None
 
     def look_up(self, code: str, row: int) -> tuple[str, tuple[int, ...]]:
         """The code's usual spelling, and its topics."""
-        key = code_key(code)
-        if topics := self._topics_called(key):
-            return self.labels[topics[0]] if len(topics) == 1 else code, topics
-        if key in OUTSIDE_CODES:
-            return OUTSIDE, self.outside
-        if (number := whole_number(code)) is not None and -1 <= number < self.n_topics:
+        name = self._entry_codes.get(code_key(code), code)
+        if (number := self.topic_number(code)) is not None:
             return self.labels[number], (number,)
+        if topics := self.topics_called(name):
+            return self.labels[topics[0]] if len(topics) == 1 else name, topics
+        if code_key(name) in OUTSIDE_CODES:
+            return OUTSIDE, self._outside
         close = get_close_matches(code, list(self.labels.values()), n=1)
         raise CommtopicError(
             f"row {row} has the unknown code {printable(code)!r}"
             + (f" (did you mean {printable(close[0])!r}?)" if close else "")
-            + f"; use a topic's label, its number, or {OUTSIDE!r}, or add the code to the codebook"
+            + f"; use a topic's label or {OUTSIDE!r}, or add the code to the codebook"
         )
-
-    def _topics_called(self, key: str) -> tuple[int, ...]:
-        exact = [topic for topic, label in self.labels.items() if code_key(label) == key]
-        return tuple(exact or sorted(t for t, names in self.wholes.items() if key in names))
-
-
-def _names_in(label: str) -> set[str]:
-    """The names that a label had before it was merged or split."""
-    parts = [part.split(PART_OF_NAME) for part in (label, *label.split(MERGED_NAMES))]
-    return {code_key(PART_OF_NAME.join(p[: n + 1])) for p in parts for n in range(len(p))}
 
 
 def whole_number(value: object) -> int | None:
-    """Also as a spreadsheet or pandas may write it: 3.0."""
-    match = _WHOLE_NUMBER.fullmatch(str(value).strip().removeprefix("'"))
+    """Also as a spreadsheet or pandas may write it: 1,500 or 3.0."""
+    text = str(value).strip().removeprefix("'")
+    if _IN_THOUSANDS.fullmatch(text):
+        return int(re.sub(r"\D", "", text))
+    match = _WHOLE_NUMBER.fullmatch(text)
     return int(match[1]) if match else None
+
+
+def sample_stamp(fit: CommunityFit) -> str:
+    """For a sample's file: the run that it is from, and how the topics were numbered then."""
+    return f"{fit.run}/{sha256(fit.topics.of_subcluster.tobytes()).hexdigest()[:6]}"
 
 
 def as_sheet(given: Any, needed: Sequence[str]) -> pd.DataFrame:
@@ -160,7 +181,7 @@ def checked_row(value: object, n_posts: int) -> int:
 
 def require_same_run(sheet: pd.DataFrame, rows: Ints, fit: CommunityFit) -> None:
     """Refuse a table whose column `run` or `text`, if it has them, is not of this model."""
-    if "run" in sheet and set(sheet["run"]) - {"", fit.run}:
+    if "run" in sheet and {str(run).partition("/")[0] for run in sheet["run"]} - {"", fit.run}:
         raise CommtopicError("this sample was drawn from another run; use that one, or draw anew")
     if "text" in sheet and len(sheet):
         # A spreadsheet alters a few texts, so only a mismatch in most of them is proof.
@@ -172,16 +193,18 @@ def require_same_run(sheet: pd.DataFrame, rows: Ints, fit: CommunityFit) -> None
             )
 
 
-def _codes_by_row(given: Any, fit: CommunityFit) -> list[tuple[int, str]]:
+def _codes_by_row(given: Any, fit: CommunityFit, vocabulary: Vocabulary) -> list[tuple[int, str]]:
     """A row with an empty code has not been coded."""
     if isinstance(given, Mapping | pd.Series):
         given = pd.DataFrame(list(given.items()), columns=["row", "code"], dtype=object)
     sheet = as_sheet(given, ("row", "code"))
+    if others := [name for name in sheet if re.fullmatch(r"code\W*_?\d+", name)]:
+        raise CommtopicError(f"the table has both code and {others[0]}; keep the codes to be used")
     sheet = sheet.assign(code=sheet["code"].map(str).str.strip()).query("code != ''")
     n_posts = len(fit.clustering.text_of_post)
     rows = np.array([checked_row(row, n_posts) for row in sheet["row"]], dtype=np.int64)
     require_same_run(sheet, rows, fit)
-    has_numbers = any(whole_number(code) is not None for code in sheet["code"])
+    has_numbers = any(vocabulary.topic_number(code) is not None for code in sheet["code"])
     if has_numbers and "topic" in sheet:
         drawn_in = [whole_number(topic) for topic in sheet["topic"]]
         if drawn_in != fit.topics.of_post[rows].tolist():

@@ -3,8 +3,9 @@
 A topic that the user has merged, split, filled or named is fixed: no threshold undoes that.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -57,7 +58,10 @@ class Editor:
             log.warning(
                 f"These labels go, as their topics are merged: {printable(', '.join(lost))}"
             )
-        return replace(fit, groups=groups, topics=topics)
+        heirs = links(fit.topics.of_subcluster, of_subcluster, (len(successors), len(topics)))
+        whole = np.flatnonzero(heirs.sum(axis=1) == 1)
+        pairs = zip(whole.tolist(), heirs[whole].indices.tolist(), strict=True)
+        return self._inheriting(replace(fit, groups=groups, topics=topics), pairs)
 
     @property
     def groups(self) -> Groups:
@@ -78,7 +82,7 @@ class Editor:
         labels = {t: MERGED_NAMES.join(dict.fromkeys(parts)) for t, parts in names.items() if parts}
         successors = np.where(np.isin(of_topic, merged), -1, of_topic)
         edited = self._edited(fit, of_subcluster, successors, merged, labels)
-        return counted(edited, "merge")
+        return counted(self._inheriting(edited, enumerate(of_topic.tolist())), "merge")
 
     def deleted(self, topics: Collection[int]) -> CommunityFit:
         """Their subclusters stay, to catch new posts like theirs."""
@@ -87,7 +91,9 @@ class Editor:
         if successors.max() < 0:
             raise CommtopicError("that would delete every topic; keep at least one")
         of_subcluster = look_up(successors, fit.topics.of_subcluster)
-        return counted(self._edited(fit, of_subcluster, successors, []), "deletion", len(topics))
+        edited = self._edited(fit, of_subcluster, successors, [])
+        edited = self._inheriting(edited, [(topic, -1) for topic in topics])
+        return counted(edited, "deletion", len(topics))
 
     def needs_texts(self, topic: int, n_parts: int | None) -> bool:
         return (n_parts or 2) > len(self.fit.topics.subclusters(topic))
@@ -125,7 +131,7 @@ class Editor:
             topics = edited.topics
             labels = {part: f"{name}{PART_OF_NAME}{topics.label(part)}" for part in new}
             edited = replace(edited, topics=replace(topics, labels=topics.labels | labels))
-        return counted(edited, "split")
+        return counted(self._inheriting(edited, [(topic, part) for part in new]), "split")
 
     def reassigned(
         self,
@@ -156,7 +162,17 @@ class Editor:
             )
         names = {int(numbers[t]): name for t, name in (labels or {}).items() if numbers[t] >= 0}
         fixed = [int(numbers[topic]) for topic in fixed if topic >= 0]
-        return self._moved(texts, look_up(numbers, of_text), numbers[:n_old], fixed, names)
+        edited = self._moved(texts, look_up(numbers, of_text), numbers[:n_old], fixed, names)
+        pairs = [(old, new) for old, new in enumerate(numbers[:n_old].tolist()) if new >= 0]
+        return self._inheriting(edited, pairs)
+
+    def _inheriting(self, fit: CommunityFit, pairs: Iterable[tuple[int, int]]) -> CommunityFit:
+        """With the names of some old topics, each as aliases of a new one."""
+        aliases = dict(fit.topics.aliases)
+        for old, new in pairs:
+            names = [*aliases.get(new, []), *self.fit.topics.names_of(old)]
+            aliases[new] = list(dict.fromkeys(names))
+        return replace(fit, topics=replace(fit.topics, aliases=aliases))
 
     def without_remains(self, of_text: Ints, coded: Ints) -> Ints:
         """With -1 for the few texts that are left of an unedited topic, once most have moved."""
@@ -171,8 +187,7 @@ class Editor:
         """Each subcluster's topic: the codebook's entries in their order, then the rest by size."""
         fit = self.fit
         topics, old = by_size(groups, fit.clustering.sizes), fit.topics
-        entries = sorted(t for t, name in old.labels.items() if name in fit.codebook and t >= 0)
-        leading = [topics[old.subclusters(entry)[0]] for entry in entries]
+        leading = [topics[old.subclusters(entry)[0]] for entry in fit.entry_topics]
         order = list(dict.fromkeys([*leading, *range(topics.max() + 1)]))
         return look_up(np.argsort(order), topics)
 
@@ -227,7 +242,7 @@ class Editor:
         old, clustering = self.fit.topics, fit.clustering
         numbers = {-1: -1} | {t: new for t, new in enumerate(successors.tolist()) if new >= 0}
 
-        def carried(names: Mapping[int, str]) -> dict[int, str]:
+        def carried(names: Mapping[int, Any]) -> dict[int, Any]:
             return {numbers[topic]: name for topic, name in names.items() if topic in numbers}
 
         words = clustering.words.summed(of_subcluster, of_subcluster.max() + 1)
@@ -239,6 +254,7 @@ class Editor:
             labels=carried(old.labels),
             generated=carried(dict(enumerate(old.default_labels))),
             summaries=carried(old.summaries),
+            aliases=carried(old.aliases),
         )
 
 

@@ -103,6 +103,8 @@ class CommunityFit(Fit):
     """The texts whose topics the user gave. Learning leaves them alone, and none is scored."""
     codebook: dict[str, list[str]] = field(default_factory=dict)
     """Each entry's descriptions and examples, by its name. One may have matched nothing."""
+    entry_codes: dict[str, str] = field(default_factory=dict)
+    """From the codebook's own short codes, such as "3" or "HC", to its entries' names."""
     edits: dict[str, int] = field(default_factory=dict)
     """How often the user has made each kind of edit."""
     strata: Ints = field(default_factory=lambda: np.zeros(0, dtype=np.int8))
@@ -126,6 +128,18 @@ class CommunityFit(Fit):
     @property
     def topic_of_text(self) -> Ints:
         return look_up(self.topics.of_subcluster, self.clustering.of_text)
+
+    @property
+    def is_deleted(self) -> Bools:
+        """Whether each text is in -1 because its topic was deleted, not because none fitted."""
+        return (self.topic_of_text < 0) & (self.clustering.of_text >= 0)
+
+    @property
+    def entry_topics(self) -> list[int]:
+        """The topics that stand for entries of the codebook, or for parts of them."""
+        topics = self.topics
+        named = sorted(topics.labels.keys() - {-1})
+        return [topic for topic in named if self.codebook.keys() & topics.names_of(topic)]
 
     def with_coded(self, texts: Ints) -> Self:
         return replace(self, coded_texts=np.union1d(self.coded_texts, texts))

@@ -102,8 +102,7 @@ def learn(editor: Editor, texts: FittedTexts, codes: Codes) -> CommunityFit:
     prior = _prior(graph, current, is_named)
 
     chosen = _follow(graph, prior, columns, np.append(codes.texts, reused), admitted, is_named)
-    is_deleted = (current < 0) & (fit.clustering.of_text >= 0)
-    chosen[earlier], chosen[is_deleted] = columns[earlier], 0
+    chosen[earlier], chosen[fit.is_deleted] = columns[earlier], 0
     preferences = prior(codes.texts) + np.eye(n_columns)[columns[codes.texts]]
     chosen[codes.texts] = np.where(own, preferences, -1).argmax(axis=1)
     n_followed = np.delete(chosen != columns, codes.texts).sum()

@@ -34,7 +34,7 @@ def stratified(fit: CommunityFit) -> CommunityFit:
     """
     topics, copies = fit.topic_of_text, group_sizes(fit.clustering.text_of_post)
     if fit.codebook:
-        topics = np.where(np.isin(topics, list(fit.topics.labels)), topics, -1)
+        topics = np.where(np.isin(topics, fit.entry_topics), topics, -1)
     shares = np.bincount(topics + 1, copies) / copies.sum()
     chances = (copies / np.sqrt(shares[topics + 1]))[len(fit.strata) :]
     strata = np.append(fit.strata, (np.log(chances) / np.log(STRATUM_RATIO)).astype(np.int8))
@@ -104,11 +104,26 @@ def _is_uncoded(fit: CommunityFit) -> Bools:
     return is_uncoded
 
 
+def _population(fit: CommunityFit, texts: Ints) -> Bools:
+    """The texts that a sample could have had. One from before an update lacks all the later."""
+    is_in = _is_uncoded(fit)
+    for start in filter(None, (fit.previous_batch, fit.latest_batch)):
+        n_earlier = fit.clustering.text_of_post[:start].max() + 1
+        if texts.max() < n_earlier and (n_earlier / len(is_in)) ** len(texts) < 0.01:
+            log.warning(
+                f"This sample has none of the posts that were added later, so its accuracy is "
+                f"that of the first {start:,} posts; for all of them, code a new sample"
+            )
+            is_in[n_earlier:] = False
+            break
+    return is_in
+
+
 def _weights(fit: CommunityFit, texts: Ints) -> Floats:
     """How many posts each sampled text stands for. An unsampled stratum joins the nearest."""
     copies, sampled = group_sizes(fit.clustering.text_of_post), np.unique(fit.strata[texts])
     nearest = abs(np.arange(fit.strata.max() + 1)[:, None] - sampled).argmin(axis=1)[fit.strata]
-    posts = np.bincount(nearest, copies * _is_uncoded(fit))
+    posts = np.bincount(nearest, copies * _population(fit, texts))
     return copies[texts] * (posts / np.bincount(nearest[texts], copies[texts]))[nearest[texts]]
 
 

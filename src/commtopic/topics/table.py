@@ -1,7 +1,7 @@
 """The topics that a model found, and the tables that describe them."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from numbers import Integral
@@ -36,6 +36,11 @@ class Topics:
     """Labels that are settled: a language model's, or ours from before a save or an edit."""
     summaries: dict[int, str] = field(default_factory=dict)
     """A language model's line on each topic."""
+    aliases: dict[int, list[str]] = field(default_factory=dict)
+    """The labels of what a topic was before it was renamed, merged, split or deleted.
+
+    A sample that was coded with those still means the same posts.
+    """
 
     @classmethod
     def of(cls, corpus: Corpus, of_text: Ints, words: list[TopicWords], closeness: Floats) -> Self:
@@ -70,6 +75,19 @@ class Topics:
 
     def subclusters(self, topic: int) -> Ints:
         return np.flatnonzero(self.of_subcluster == topic)
+
+    def names_of(self, topic: int) -> list[str]:
+        """A topic's label, and those that it had before."""
+        return list(dict.fromkeys([self.label(topic), *self.aliases.get(topic, [])]))
+
+    def renamed(self, labels: Mapping[int, str]) -> Self:
+        """With the user's names for some topics. The others' labels stay as they are."""
+        return replace(
+            self,
+            labels=self.labels | dict(labels),
+            generated=dict(enumerate(self.default_labels)),
+            aliases=self.aliases | {topic: self.names_of(topic) for topic in labels},
+        )
 
     def words_of(self, topic: int) -> TopicWords:
         return list(self.words[topic]) if topic >= 0 else []
