@@ -30,7 +30,7 @@ def named_by_server(
         from openai import OpenAI
     except ImportError:
         raise CommtopicError(
-            "name_topics needs the openai client; run pip install 'commtopic[llm]'"
+            "name_topics needs the openai client; run pip install openai"
         ) from None
     # The client insists on a key, which a local server does not need.
     key = os.environ.get("OPENAI_API_KEY") or "none"
