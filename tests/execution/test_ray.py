@@ -96,7 +96,7 @@ def test_the_command_reads_on_the_cluster_and_writes_a_folder_for_each_topic(
         archive.writestr("posts.parquet", synthetic_tweets[1100:].to_parquet())
     command = ["fit", "first.parquet", "second.zip", "--out", "result"]
     result = CliRunner().invoke(app, [*command, "--ray", address], catch_exceptions=False)
-    assert "Read 1,200 rows from first.parquet" in result.stderr
+    assert "Read 2,100 rows from first.parquet and 1 more" in result.stderr
     posts = pd.read_parquet("result/posts.parquet")
     assert posts["topic"].tolist() == fitted_model.topics_
     parts = pd.read_parquet("result/posts-by-topic").set_index("id")["topic"].astype(int)
@@ -108,7 +108,7 @@ def test_the_command_reads_on_the_cluster_and_writes_a_folder_for_each_topic(
 
 def test_a_workers_complaint_is_the_users_error(address, tmp_path):
     (tmp_path / "page.csv").write_text("<html></html>")
-    with pytest.raises(CommtopicError, match=r"page\.csv: this is not CSV"):
+    with pytest.raises(CommtopicError, match=r"page\.csv: this .* is not CSV"):
         CommunityTopic(ray_address=address).fit(tmp_path / "page.csv")
 
 

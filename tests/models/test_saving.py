@@ -66,7 +66,7 @@ def test_a_saved_model_holds_neither_the_collection_nor_its_columns(synthetic_tw
     assert {path.suffix for path in tmp_path.iterdir()} == {".json", ".parquet", ".safetensors"}
     pools, table = sorted(map(pd.read_parquet, tmp_path.glob("*.parquet")), key=np.size)
     n_clusters, n_subclusters = table[["cluster", "subcluster"]].nunique()
-    assert table["Text"].count() <= 20 * n_clusters + 3 * n_subclusters
+    assert table["Text"].count() <= 20 * n_clusters + 2 * n_subclusters
     assert table["Text"].count() < 500
     others = b"".join(p.read_bytes() for p in tmp_path.iterdir() if p.suffix != ".parquet")
     assert b"example.org" not in others + (table.to_csv() + pools.to_csv()).encode()

@@ -23,7 +23,7 @@ _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\s\d!-@\[-`{-~\u2000-\u206f\
 MAX_JACCARD = 0.6
 MAX_OVERLAP = 0.85
 # A saved model can be split down to its subclusters, and each part needs something to quote.
-KEPT_PER_SUBCLUSTER = 3
+KEPT_PER_SUBCLUSTER = 2
 
 # What moves a quote up or down, in units of cosine to the centre of its cluster.
 LENGTH_BONUS = 0.4
