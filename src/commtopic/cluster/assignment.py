@@ -1,18 +1,20 @@
 """The one rule that places a text, in `fit`, `transform` and `update`; and how sure it is."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 from scipy.special import softmax
 
-from commtopic.arrays import Floats, Ints, group_sums, unit_rows, vector_batches
+from commtopic.arrays import Floats, Ints, group_sums, row_dots, unit_rows, vector_batches
 from commtopic.cluster.subclusters import Subclusters
 from commtopic.context.prior import crowd_lifts, log_prior
 
 TEMPERATURE = 0.1
+WORD_WEIGHT = 0.1
+_CLOSE_CALL = 1e-4
 
 
 @dataclass(frozen=True)
@@ -63,8 +65,8 @@ class Cutoffs:
 class Assigner:
     """Scores a text for each subcluster by its embedding, its words and its context.
 
-    It works in double precision, since single precision rounds differently by the size of the
-    batch, which could flip a tie.
+    Single precision rounds differently by the size of the batch, which could flip a tie, so close
+    calls are scored again in double precision.
     """
 
     centres: Floats
@@ -104,7 +106,6 @@ class Assigner:
         vectors: Floats,
         counts: sparse.csr_array,
         memberships: Floats,
-        word_weight: float = 0.1,
         word_weight_in_fit: float = 0.03,
     ) -> Matches:
         """Match each text with a subcluster. No row depends on another.
@@ -115,20 +116,38 @@ class Assigner:
             counts: Texts × `vocabulary`.
             memberships: Texts × crowds.
         """
-        used = np.unique(counts.indices)
-        used = used[np.diff(self.word_scores.indptr)[used] > 0]
-        has_word = counts[:, used].sign()
-        n_words = has_word.sum(axis=1, dtype=np.float64)
+        has_word = counts.sign()
+        has_word.data *= np.diff(self.word_scores.indptr)[has_word.indices] > 0
+        has_word.eliminate_zeros()
+        n_words = np.diff(has_word.indptr).astype(np.float64)
         # A text's words are not independent, so their evidence grows as the root of their number.
-        scale = sparse.diags_array(1 / np.sqrt(np.maximum(n_words, 1)))
-        by_words = (scale @ has_word) @ (self.word_scores[used].toarray() + self.length_scores)
-        scores = vectors.astype(np.float64) @ self.centres.T
-        scores += word_weight * by_words
-        scores += log_prior(memberships, self.lifts)
-        best = scores.argmax(axis=1)
-        cosines = nearest_centres(unit_rows(centred + self.mean), self.cluster_centres)[1]
-        fits = cosines + word_weight_in_fit * by_words[np.arange(len(best)), best]
-        return Matches(best, fits, n_words)
+        words = sparse.diags_array(1 / np.sqrt(np.maximum(n_words, 1))) @ has_word
+        words.sort_indices()
+        scores, by_words = self._scores(vectors, words, memberships, np.float32)
+        rows, best = np.arange(len(scores)), scores.argmax(axis=1)
+        highest, scores[rows, best] = scores[rows, best], -np.inf
+        if len(close := np.flatnonzero(highest - scores.max(axis=1) < _CLOSE_CALL)):
+            again = self._scores(vectors[close], words[close], memberships[close], np.float64)[0]
+            best[close] = again.argmax(axis=1)
+        # Not scaled to length 1, since an estimated embedding is short by what it does not know.
+        embeddings = centred + self.mean
+        nearest = (embeddings @ self.cluster_centres.T.astype(np.float32)).argmax(axis=1)
+        cosines = row_dots(embeddings.astype(np.float64), self.cluster_centres[nearest])
+        return Matches(best, cosines + word_weight_in_fit * by_words[rows, best], n_words)
+
+    def _scores(
+        self, vectors: Floats, words: sparse.csr_array, memberships: Floats, precision: Any
+    ) -> tuple[Floats, Floats]:
+        """Texts × subclusters: the whole score, and the log-likelihood ratio of the words."""
+        used = np.unique(words.indices)
+        ratios = self.word_scores[used].astype(precision).toarray()
+        ratios += self.length_scores.astype(precision)
+        by_words = words[:, used].astype(precision) @ ratios
+        scores = vectors.astype(precision, copy=False) @ self.centres.T.astype(precision)
+        scores += WORD_WEIGHT * by_words
+        if memberships.any():
+            scores += log_prior(memberships.astype(precision), self.lifts.astype(precision))
+        return scores, by_words
 
 
 def nearest_centres(vectors: Floats, centres: Floats) -> tuple[Ints, Floats]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -13,6 +13,7 @@ from commtopic.arrays import (
     Floats,
     Ints,
     group_sizes,
+    group_sums,
     grouping,
     look_up,
     numbered,
@@ -121,6 +122,33 @@ class Members(NamedTuple):
     subclusters: Ints
 
 
+@dataclass(frozen=True)
+class TextFeatures:
+    """What the rule knows of a corpus's distinct texts."""
+
+    embeddings: CentredEmbeddings
+    words: WordCounts
+    memberships: Floats
+    weights: Floats
+
+    def evidence(self, texts: Ints) -> Evidence:
+        centred = self.embeddings(texts)
+        vectors = self.embeddings.with_threads(texts, centred)
+        return centred, vectors, self.words.counts[texts], self.memberships[texts]
+
+    def totals(self, texts: Ints, centred: Floats, subclusters: Ints, n_subclusters: int) -> Floats:
+        """A row for each subcluster: its weight, then its sums of embeddings and of memberships."""
+        members = grouping(subclusters, n_subclusters, self.weights[texts])
+        columns = np.ones_like(centred[:, :1]), centred, self.memberships[texts].astype(np.float32)
+        return np.hstack([members @ values for values in columns])
+
+    def subclusters(
+        self, cluster: Ints, smoothed: Floats, totals: Floats, words: WordCounts
+    ) -> Subclusters:
+        weights, sums, crowd_sums = np.hsplit(totals, [1, 1 + len(self.embeddings.mean)])
+        return Subclusters(cluster, weights[:, 0], sums, smoothed, crowd_sums, words)
+
+
 def assign_texts(
     corpus: Corpus,
     embeddings: CentredEmbeddings,
@@ -129,81 +157,102 @@ def assign_texts(
     cues: Cues,
     clusters: SampleClusters,
     executor: Executor,
-) -> tuple[Clustering, Members]:
+) -> Clustering:
     """Place every text by the rule that new posts will get, and sum up each subcluster.
 
     The rule is made from the sample's subclusters. Exemplars stay where they are, and so does the
     first text of each subcluster, so that none is left with nothing to quote.
     """
-    texts, sample, n_subclusters = corpus.texts, clusters.texts, clusters.subcluster.max() + 1
-    weights, of_text = np.sqrt(texts.copies), np.full(len(texts), -1)
-    of_text[sample] = clusters.subcluster
-    firsts = np.unique(clusters.subcluster, return_index=True)[1]
-    smoothed = group_means(clusters.subcluster, clusters.smoothed, weights[sample])
-
-    def evidence(batch: Ints) -> Evidence:
-        centred = embeddings(batch)
-        vectors = embeddings.with_threads(batch, centred)
-        return centred, vectors, words.counts[batch], crowds.memberships[batch]
-
-    def totals_of(batch: Ints, centred: Floats) -> Floats:
-        """A row for each subcluster: its weight, then its sums of embeddings and of memberships."""
-        rows = np.hstack([np.ones_like(centred[:, :1]), centred, crowds.memberships[batch]])
-        return grouping(of_text[batch], n_subclusters, weights[batch]) @ rows
-
-    def subclusters_of(totals: Floats, members: Ints) -> Subclusters:
-        total_weights, sums, crowd_sums = np.hsplit(totals, [1, 1 + len(embeddings.mean)])
-        counts = words.summed(members, n_subclusters)
-        return Subclusters(
-            clusters.cluster[firsts], total_weights[:, 0], sums, smoothed, crowd_sums, counts
-        )
-
-    parts = [sample[batch] for batch in vector_batches(len(sample))]
-    totals = np.sum([totals_of(part, embeddings(part)) for part in parts], axis=0)
-    assigner = Assigner.of(subclusters_of(totals, of_text), embeddings.mean)
-
-    # A text fits a centre that it is part of too well, so the cutoffs are set by cross-validation.
-    matches: list[Matches] = []
-    closeness: list[float] = []
-    for fold in _folds(np.delete(sample, firsts)):
-        held_out, members = evidence(fold), of_text.copy()
-        members[fold] = -1
-        rest = subclusters_of(totals - totals_of(fold, held_out[0]), members)
-        matches.append(Assigner.of(rest, embeddings.mean).match(*held_out))
-        closeness.extend(nearest_centres(unit_rows(held_out[0]), rest.cluster_centres)[1])
-    cutoffs = Cutoffs.of(matches)
-
-    of_text[np.setdiff1d(sample[~clusters.exemplar], sample[firsts])] = -1
-    vectors = LowRankMatrix.zeros(len(texts), embeddings(sample[:: len(parts)]))
-    batches, totals = vector_batches(len(texts)), np.zeros_like(totals)
-    with stage("Assigning", total=len(batches)) as advance:
-        results = executor.map(partial(_assign_batch, assigner, cutoffs), map(evidence, batches))
-        for batch, (assigned, centred) in zip(batches, results, strict=True):
-            of_text[batch] = np.where(of_text[batch] >= 0, of_text[batch], assigned)
-            vectors.coordinates[batch] = vectors.project(unit_rows(centred))
-            totals += totals_of(batch, centred)
-            advance(1)
-
-    clustering = Clustering(
-        text_of_post=texts.of_post,
+    features = TextFeatures(embeddings, words, crowds.memberships, np.sqrt(corpus.texts.copies))
+    sampled = _subclusters_of_sample(features, clusters)
+    cutoffs, poor_fit = _cross_validate(features, clusters, sampled)
+    stays = clusters.exemplar.copy()
+    stays[clusters.firsts] = True
+    fixed = np.full(len(corpus.texts), -1)
+    fixed[clusters.texts[stays]] = clusters.subcluster[stays]
+    examples = embeddings(clusters.texts[:: len(clusters.texts) // 4000 + 1])
+    vectors = LowRankMatrix.zeros(len(corpus.texts), examples)
+    of_text, subclusters = _assign_all(features, sampled, cutoffs, fixed, vectors, executor)
+    return Clustering(
+        text_of_post=corpus.texts.of_post,
         of_text=of_text,
         vectors=vectors,
-        known=KnownTexts.of(corpus.cleaned["key"], texts.of_post),
-        subclusters=subclusters_of(totals, of_text),
+        known=KnownTexts.of(corpus.cleaned["key"], corpus.texts.of_post),
+        subclusters=subclusters,
         mean=embeddings.mean,
         crowd_centres=crowds.centres,
         cues=cues,
         cutoffs=cutoffs,
-        poor_fit=float(np.quantile(closeness or [0], POOR_FIT_SHARE)),
+        poor_fit=poor_fit,
     )
-    cluster, centres = (
-        look_up(clusters.cluster[firsts], of_text),
-        clustering.subclusters.cluster_centres,
-    )
-    to_own = np.concatenate(
-        [row_dots(unit_rows(embeddings(p)), centres[cluster[p]]) for p in parts]
-    )
-    return clustering, Members(sample, cluster[sample], to_own, clusters.exemplar, of_text[sample])
+
+
+def members_of(
+    clustering: Clustering, clusters: SampleClusters, embeddings: CentredEmbeddings
+) -> Members:
+    """The sample's texts, each with its cosine to the centre of the cluster that it ended in."""
+    subcluster = clustering.of_text[clusters.texts]
+    cluster = look_up(clustering.subclusters.cluster, subcluster)
+    centres = clustering.subclusters.cluster_centres
+    closeness = [
+        row_dots(unit_rows(embeddings(clusters.texts[batch])), centres[cluster[batch]])
+        for batch in vector_batches(len(cluster))
+    ]
+    return Members(clusters.texts, cluster, np.hstack(closeness), clusters.exemplar, subcluster)
+
+
+def _subclusters_of_sample(features: TextFeatures, clusters: SampleClusters) -> Subclusters:
+    sample, subcluster, n = clusters.texts, clusters.subcluster, len(clusters.firsts)
+    totals = [
+        features.totals(sample[batch], features.embeddings(sample[batch]), subcluster[batch], n)
+        for batch in vector_batches(len(sample))
+    ]
+    smoothed = group_means(subcluster, clusters.smoothed, features.weights[sample])
+    words = replace(features.words, counts=group_sums(subcluster, features.words.counts[sample]))
+    cluster = clusters.cluster[clusters.firsts]
+    return features.subclusters(cluster, smoothed, np.sum(totals, axis=0), words)
+
+
+def _cross_validate(
+    features: TextFeatures, clusters: SampleClusters, whole: Subclusters
+) -> tuple[Cutoffs, float]:
+    """The cutoffs and the poor fit. A text fits a centre that it is part of too well."""
+    all_totals = np.hstack([whole.weights[:, None], whole.sums, whole.crowd_sums])
+    matches: list[Matches] = []
+    closeness: list[float] = []
+    for fold in _folds(np.delete(np.arange(len(clusters.texts)), clusters.firsts)):
+        texts, subcluster = clusters.texts[fold], clusters.subcluster[fold]
+        centred, _, counts, _ = held_out = features.evidence(texts)
+        totals = all_totals - features.totals(texts, centred, subcluster, len(whole))
+        other_counts = whole.words.counts - grouping(subcluster, len(whole)) @ counts
+        words = replace(whole.words, counts=other_counts)
+        rest = features.subclusters(whole.cluster, whole.smoothed, totals, words)
+        matches.append(Assigner.of(rest, features.embeddings.mean).match(*held_out))
+        closeness.extend(nearest_centres(unit_rows(centred), rest.cluster_centres)[1])
+    return Cutoffs.of(matches), float(np.quantile(closeness or [0], POOR_FIT_SHARE))
+
+
+def _assign_all(
+    features: TextFeatures,
+    sampled: Subclusters,
+    cutoffs: Cutoffs,
+    fixed: Ints,
+    vectors: LowRankMatrix,
+    executor: Executor,
+) -> tuple[Ints, Subclusters]:
+    """Each text's subcluster, unless it is `fixed`, and their sums. It fills `vectors` too."""
+    assign = partial(_assign_batch, Assigner.of(sampled, features.embeddings.mean), cutoffs)
+    batches, of_text, n = vector_batches(len(fixed)), fixed.copy(), len(sampled)
+    totals: Any = 0
+    with stage("Assigning", total=len(batches)) as advance:
+        results = executor.map(assign, map(features.evidence, batches))
+        for batch, (assigned, centred) in zip(batches, results, strict=True):
+            of_text[batch] = np.where(fixed[batch] >= 0, fixed[batch], assigned)
+            vectors.coordinates[batch] = vectors.project(unit_rows(centred))
+            totals += features.totals(batch, centred, of_text[batch], n)
+            advance(1)
+    words = features.words.summed(of_text, n)
+    return of_text, features.subclusters(sampled.cluster, sampled.smoothed, totals, words)
 
 
 def _folds(texts: Ints, n_folds: int = 10, enough: int = 2000) -> list[Ints]:

@@ -1,6 +1,7 @@
 """HDBSCAN's clusters, and their exemplars."""
 
 from dataclasses import dataclass
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -63,18 +64,24 @@ def find_clusters(
 def _our_hdbscan(points: Floats, min_size: int) -> Any:
     from hdbscan import HDBSCAN
 
-    # More jobs would be processes, which cost more to start than they save.
-    clusterer = HDBSCAN(min_size, min(MIN_SAMPLES, min_size), core_dist_n_jobs=1).fit(points)
-    # HDBSCAN may keep a whole branch of subjects as one cluster, on one seed and not the next.
-    # A limit splits it, but would turn a large leaf into noise, so it never falls below one.
-    tree = clusterer.condensed_tree_.to_numpy()
+    # With a `memory`, the second fit reuses the first one's tree.
+    with TemporaryDirectory() as memory:
+        # More jobs would be processes, which cost more to start than they save.
+        clusterer = HDBSCAN(min_size, min(MIN_SAMPLES, min_size), core_dist_n_jobs=1, memory=memory)
+        limit = _max_size(clusterer.fit(points).condensed_tree_.to_numpy(), min_size, len(points))
+        if group_sizes(clusterer.labels_).max(initial=0) > limit:
+            clusterer.set_params(max_cluster_size=limit).fit(points)
+    return clusterer.set_params(memory=HDBSCAN().memory)
+
+
+def _max_size(tree: Any, min_size: int, n_points: int) -> int:
+    """HDBSCAN may keep a whole branch of subjects as one cluster, on one seed and not the next.
+
+    A limit splits it, but would turn a large leaf into noise, so it never falls below one.
+    """
     nodes = tree[tree["child_size"] > 1]
     leaves = nodes["child_size"][~np.isin(nodes["child"], nodes["parent"])]
-    limit = int(max(MAX_MIN_SIZES * min_size, leaves.max(initial=0)))
-    limit = max(limit, len(points) // MIN_PARTS)
-    if group_sizes(clusterer.labels_).max(initial=0) > limit:
-        clusterer.set_params(max_cluster_size=limit).fit(points)
-    return clusterer
+    return int(max(MAX_MIN_SIZES * min_size, leaves.max(initial=0), n_points // MIN_PARTS))
 
 
 def _leaf_cores(tree: Any) -> Ints:

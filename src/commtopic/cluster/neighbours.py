@@ -1,9 +1,9 @@
-"""Nearest neighbours on a CPU, by matrix products with the nearby parts of the space alone."""
+"""Nearest neighbours by matrix products: with all vectors on a GPU, with nearby ones on a CPU."""
 
-import numba
 import numpy as np
 
 from commtopic.arrays import Floats, Ints, grouping, links, slices, unit_rows
+from commtopic.embedding.devices import in_batches_that_fit
 from commtopic.progress import stage
 
 CELL_SIZE = 256
@@ -11,6 +11,9 @@ N_CELLS_SEARCHED = 16
 N_K_MEANS_STEPS = 3
 # A tile of similarities stays in the processor's cache while it is searched.
 TILE_SIZE = 1024
+GPU_BATCH_SIZE = 4096
+# A candidate is one integer, its cosine above its number, so that sorting them is quick.
+_COSINE_UNITS, _NUMBER_BITS = 2**24, 32
 
 
 def nearest_neighbours(vectors: Floats, k: int) -> tuple[Ints, Floats]:
@@ -18,22 +21,43 @@ def nearest_neighbours(vectors: Floats, k: int) -> tuple[Ints, Floats]:
 
     Each is compared with about 4,000 others, so the result is exact up to that many.
     """
-    neighbours = np.full((len(vectors), k), -1, dtype=np.int32)
-    cosines = np.full((len(vectors), k), -np.inf, dtype=np.float32)
-    nearby = _nearby_cells(vectors)
+    texts, nearby = np.arange(len(vectors)), _nearby_cells(vectors)
+    best = _packed(np.full((len(vectors), k), -1.0), texts[:, None])
     shape = nearby.max() + 1, len(vectors)
     members = grouping(nearby[:, 0], shape[0])
-    queries_of_cell = links(nearby.ravel(), np.arange(nearby.size) // nearby.shape[1], shape)
+    queries_of_cell = links(nearby.ravel(), texts.repeat(nearby.shape[1]), shape)
     with stage("Finding neighbours", total=shape[0]) as advance:
         for inside, queries in zip(
             np.split(members.indices, members.indptr[1:-1]),
             np.split(queries_of_cell.indices, queries_of_cell.indptr[1:-1]),
             strict=True,
         ):
-            candidates = vectors[inside].T
-            for rows in (queries[part] for part in slices(len(queries), TILE_SIZE)):
-                _keep_nearest(vectors[rows] @ candidates, rows, inside, neighbours, cosines)
+            for columns in (inside[part] for part in slices(len(inside), TILE_SIZE)):
+                candidates = vectors[columns].T
+                for rows in (queries[part] for part in slices(len(queries), TILE_SIZE)):
+                    _keep_nearest(vectors[rows] @ candidates, rows, columns, best)
             advance(1)
+    cosines, neighbours = np.divmod(np.sort(best)[:, ::-1], 2**_NUMBER_BITS)
+    distances = np.maximum(1 - cosines / _COSINE_UNITS, 0)
+    return neighbours.astype(np.int32), distances.astype(np.float32)
+
+
+def exact_neighbours(vectors: Floats, k: int, device: str) -> tuple[Ints, Floats]:
+    """As `nearest_neighbours`, but among all the vectors, in torch."""
+    import torch
+
+    def search(size: int) -> list[tuple[torch.Tensor, torch.Tensor]]:
+        found: list[tuple[torch.Tensor, torch.Tensor]] = []
+        for rows in slices(len(points), size):
+            cosines = points[rows] @ points.T
+            cosines.diagonal(rows.start).fill_(2)
+            found.append(cosines.topk(k))
+        return found
+
+    with stage("Finding neighbours"):
+        points = torch.from_numpy(vectors).to(device)
+        parts = zip(*in_batches_that_fit(search, GPU_BATCH_SIZE), strict=True)
+        cosines, neighbours = (torch.cat(part).cpu().numpy() for part in parts)
     return neighbours, np.maximum(1 - cosines, 0)
 
 
@@ -41,34 +65,25 @@ def _nearby_cells(vectors: Floats) -> Ints:
     """Divide the space into cells by k-means, and list those nearest each vector, its own first."""
     centres = vectors[::CELL_SIZE]
     for _ in range(N_K_MEANS_STEPS):
-        cells = _nearest_cells(vectors[::4], centres, 1)[:, 0]
+        cells = (vectors[::4] @ centres.T).argmax(axis=1)
         centres = unit_rows(grouping(cells, len(centres)) @ vectors[::4])[np.unique(cells)]
-    return _nearest_cells(vectors, centres, min(N_CELLS_SEARCHED, len(centres)))
+    numbers, parts = np.arange(len(centres)), slices(len(vectors), TILE_SIZE)
+    ranked = (np.sort(_packed(vectors[part] @ centres.T, numbers))[:, ::-1] for part in parts)
+    return np.vstack([cells[:, :N_CELLS_SEARCHED] % 2**_NUMBER_BITS for cells in ranked])
 
 
-def _nearest_cells(vectors: Floats, centres: Floats, k: int) -> Ints:
-    cells = np.zeros((len(vectors), k), dtype=np.int32)
-    cosines = np.full(cells.shape, -np.inf, dtype=np.float32)
-    texts = np.arange(len(vectors))
-    # Numbered below zero, so that no cell is taken for the text itself.
-    numbers = -1 - np.arange(len(centres))
-    for part in slices(len(vectors), TILE_SIZE):
-        _keep_nearest(vectors[part] @ centres.T, texts[part], numbers, cells, cosines)
-    return -1 - cells
+def _keep_nearest(tile: Floats, rows: Ints, columns: Ints, best: Ints) -> None:
+    """Merge a tile of cosines into each row's best, of which the worst comes first."""
+    _, in_rows, in_columns = np.intersect1d(rows, columns, assume_unique=True, return_indices=True)
+    tile[in_rows, in_columns] = 2  # A text heads its own list, whatever ties.
+    gains = _packed(tile.max(axis=1, initial=-1), 0) > best[rows, 0]
+    merged = np.hstack([best[rows[gains]], _packed(tile[gains], columns)])
+    merged.partition(len(columns))
+    best[rows[gains]] = merged[:, len(columns) :]
 
 
-@numba.njit(cache=True)
-def _keep_nearest(tile: Floats, rows: Ints, columns: Ints, nearest: Ints, cosines: Floats) -> None:
-    """Merge a tile of cosines into each row's sorted list. A row heads its own, whatever ties."""
-    for i, row in enumerate(rows):
-        floor = cosines[row, -1]
-        for j, column in enumerate(columns):
-            cosine = np.float32(2) if column == row else tile[i, j]
-            if cosine > floor:
-                place = cosines.shape[1] - 1
-                while place > 0 and cosines[row, place - 1] < cosine:
-                    nearest[row, place] = nearest[row, place - 1]
-                    cosines[row, place] = cosines[row, place - 1]
-                    place -= 1
-                nearest[row, place], cosines[row, place] = column, cosine
-                floor = cosines[row, -1]
+def _packed(cosines: Floats, numbers: Ints | int) -> Ints:
+    packed = (cosines * _COSINE_UNITS).astype(np.int64)
+    packed <<= _NUMBER_BITS
+    packed |= numbers
+    return packed

@@ -10,6 +10,8 @@ import numpy as np
 from sklearn.base import clone
 
 from commtopic.arrays import Floats, Ints
+from commtopic.cluster.layout import fuzzy_graph, optimise_layout
+from commtopic.cluster.neighbours import exact_neighbours, nearest_neighbours
 from commtopic.embedding.devices import resolve_device
 from commtopic.errors import CommtopicError
 from commtopic.progress import stage
@@ -27,18 +29,16 @@ def knn_graph(vectors: Floats, device: str | None, k: int = 20) -> KnnGraph:
     """The nearest neighbours of unit vectors, by cosine distance."""
     k, device = min(k, len(vectors) - 1), resolve_device(device)
     if not device.startswith("cuda"):
-        from commtopic.cluster.neighbours import nearest_neighbours
-
         return KnnGraph(*nearest_neighbours(vectors, k))
     import torch
 
-    from commtopic.cluster import torch_umap
-
-    with stage("Finding neighbours"), _gpu_memory_explained(len(vectors)):
-        neighbours, distances = torch_umap.nearest_neighbours(
-            torch.from_numpy(vectors).to(device), k
-        )
-    return KnnGraph(neighbours.cpu().numpy(), distances.cpu().numpy())
+    try:
+        return KnnGraph(*exact_neighbours(vectors, k, device))
+    except torch.OutOfMemoryError as error:
+        raise CommtopicError(
+            f"the GPU has no room for {len(vectors):,} vectors; "
+            "free it, lower sample_size, or use device='cpu'"
+        ) from error
 
 
 def reduce_dimensions(
@@ -49,61 +49,15 @@ def reduce_dimensions(
     seed: int,
     n_components: int = 5,
 ) -> tuple[Floats, Any]:
-    """The texts' coordinates, and the fitted reducer: a copy of the user's, or ours on a CPU."""
+    """The texts' coordinates, and a fitted copy of the user's reducer, if there is one.
+
+    Our layout runs on the CPU whatever the `device`, and takes a second or two.
+    """
     with stage("Reducing dimensions"):
         if umap_model is not None:
             return _with_their_model(vectors, seeded_copy(umap_model, seed))
         start = vectors @ main_axes(vectors, n_components)
-        if (device := resolve_device(device)).startswith("cuda"):
-            return with_torch(graph, start, device, seed), None
-        return with_umap_learn(graph, start, seed)
-
-
-def with_umap_learn(
-    graph: KnnGraph, start: Floats, seed: int, n_epochs: int = 100
-) -> tuple[Floats, Any]:
-    from umap.umap_ import UMAP
-
-    reducer = UMAP(
-        n_neighbors=graph.neighbours.shape[1],
-        n_components=start.shape[1],
-        min_dist=0.0,
-        n_epochs=n_epochs,
-        init=start,
-        precomputed_knn=(graph.neighbours.copy(), graph.distances.copy()),  # It writes to them.
-        force_approximation_algorithm=True,  # Or it works out small inputs' distances again.
-        compatibility_layout=False,
-        random_state=seed,
-    )
-    with _without_umaps_warnings():
-        # With the neighbours given, it would only copy the vectors, and hash them.
-        return reducer.fit_transform(start), reducer
-
-
-def with_torch(graph: KnnGraph, start: Floats, device: str, seed: int) -> Floats:
-    import torch
-
-    from commtopic.cluster.torch_umap import optimise_layout
-
-    rng = torch.Generator(device).manual_seed(int(seed))
-    with _gpu_memory_explained(len(start)):
-        neighbours, distances, points = (
-            torch.from_numpy(a).to(device) for a in (graph.neighbours, graph.distances, start)
-        )
-        return optimise_layout(neighbours.long(), distances, points, rng).cpu().numpy()
-
-
-@contextmanager
-def _gpu_memory_explained(n_texts: int) -> Iterator[None]:
-    import torch
-
-    try:
-        yield
-    except torch.OutOfMemoryError as error:
-        raise CommtopicError(
-            f"the GPU has no room for {n_texts:,} vectors; "
-            "free it, lower sample_size, or use device='cpu'"
-        ) from error
+        return optimise_layout(fuzzy_graph(graph.neighbours, graph.distances), start, seed), None
 
 
 @contextmanager
@@ -135,7 +89,7 @@ def _with_their_model(vectors: Floats, reducer: Any) -> tuple[Floats, Any]:
 
 @contextmanager
 def _without_umaps_warnings() -> Iterator[None]:
-    """These concern UMAP's own transform and thread count; we use neither."""
+    """With a seed it uses one thread, and says so."""
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", r"precomputed_knn\[2\]|n_jobs value")
+        warnings.filterwarnings("ignore", "n_jobs value")
         yield

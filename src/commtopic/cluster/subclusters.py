@@ -1,6 +1,7 @@
 """Subclusters: the small parts of clusters from which every topic, broad or narrow, is made."""
 
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -62,6 +63,11 @@ class SampleClusters:
     subcluster: Ints
     exemplar: Bools
     smoothed: Floats
+
+    @cached_property
+    def firsts(self) -> Ints:
+        """The first row of each subcluster."""
+        return np.unique(self.subcluster, return_index=True)[1]
 
 
 def find_subclusters(

@@ -28,7 +28,11 @@ def log_prior(
     """
     if not memberships.any():
         return np.zeros((len(memberships), 1))
-    return strength * np.log(np.clip(1 + memberships @ lifts, 1 / max_lift, max_lift))
+    prior = memberships @ lifts
+    prior += 1
+    np.log(prior.clip(1 / max_lift, max_lift, out=prior), out=prior)
+    prior *= strength
+    return prior
 
 
 def held_out_gain(counts: sparse.csr_array, groups: Ints, smoothing: float = 0.3) -> Floats:

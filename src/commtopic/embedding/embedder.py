@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Self
 from weakref import finalize
@@ -12,22 +12,21 @@ import polars as pl
 
 from commtopic.arrays import Floats, Ints, grouping, slices, unit_rows, vector_batches
 from commtopic.embedding.cache import open_store, resumable
-from commtopic.embedding.encoders import Encoder, as_matrix, load_encoder, unload_encoders
+from commtopic.embedding.encoders import Encoder, as_matrix, load_encoder
 from commtopic.embedding.hub import ENGLISH_MODEL, MULTILINGUAL_MODEL, is_default_model, load_model
-from commtopic.embedding.regression import Estimator, estimate_embeddings
+from commtopic.embedding.regression import MAX_TEXTS_READ_WHOLE, Estimator, teach
+from commtopic.embedding.pieces import word_pieces
 from commtopic.errors import CommtopicError, require_one_each
 from commtopic.execution.executor import LOCAL, Executor
-from commtopic.execution.memory import spilled_rows, trim_heap
+from commtopic.execution.memory import spilled_rows
 from commtopic.progress import log, stage
 from commtopic.text.corpus import Corpus
-from commtopic.text.words import WordCounts, is_english
+from commtopic.text.words import is_english
 
 Embeddings = Callable[[Ints], Floats]
 """A function from row numbers to vectors, as there may be too many vectors to hold at once."""
 
 BATCH_SIZE = 2048
-# With a sample this large, the encoder's memory is worth more than the time to load it again.
-_MIN_SAMPLE_TO_UNLOAD = 10_000
 
 # An encoder's fingerprint is its vectors of these texts, which are thus part of the saved format.
 # A name says nothing of an object, and a hash of the weights would differ between precisions.
@@ -125,24 +124,29 @@ class Embedder:
         backend._hf_model = self.source  # BERTopic's `save` records this name.
         return backend
 
-    def for_fit(self, corpus: Corpus, given: Any, sample: Ints, words: WordCounts) -> Embeddings:
-        """As `of_texts`, but the default encoder on a CPU estimates those outside the sample."""
-        if self.default and len(sample) < len(corpus.texts) and not self.encoder.on_gpu:
-            embed = partial(embed_distinct, encoder=self.encoder, executor=self.executor)
-            embeddings = estimate_embeddings(corpus.texts.clean, words.counts, sample, embed)
-        else:
-            embeddings = self.of_texts(corpus, given)
-        if len(sample) >= _MIN_SAMPLE_TO_UNLOAD:
-            vars(self).pop("encoder", None)
-            unload_encoders()
-            trim_heap()
-        return embeddings
+    def taught(self, corpus: Corpus, seed: int) -> Self:
+        """With an estimator for this corpus, if the encoder is ours and the texts are many."""
+        if not self.default or len(corpus.texts) <= MAX_TEXTS_READ_WHOLE:
+            return self
+        estimator = teach(corpus.texts.clean, word_pieces(self.default), self._read, seed)
+        return replace(self, estimator=estimator)
+
+    def for_fit(self, corpus: Corpus, given: Any, sample: Ints) -> Embeddings:
+        """As `of_texts`, with the sample's vectors held, since every stage goes over them."""
+        embeddings = self.of_texts(corpus, given)
+        parts = (embeddings(sample[batch]) for batch in vector_batches(len(sample)))
+        held = spilled_rows(parts, len(sample))
+
+        def of_texts(texts: Ints) -> Floats:
+            places = np.searchsorted(sample, texts).clip(max=len(sample) - 1)
+            return held[places] if (sample[places] == texts).all() else embeddings(texts)
+
+        return held.__getitem__ if len(sample) == len(corpus.texts) else of_texts
 
     def of_texts(self, corpus: Corpus, given: Any) -> Embeddings:
         """The vectors of the distinct texts. Given ones are averaged over a text's copies."""
         if given is None:
-            vectors = embed_distinct(corpus.texts.clean, self.encoder, self.executor)
-            return self._checked(lambda texts: vectors[texts].astype(np.float32))
+            return self._of_distinct(corpus.texts.clean)
         of_posts = checked_embeddings(given, len(corpus))
         copies = grouping(corpus.texts.of_post, len(corpus.texts))
 
@@ -159,17 +163,29 @@ class Embedder:
     def of_posts(self, corpus: Corpus, rows: Ints, given: Any) -> Embeddings:
         """The vectors of these rows, by their position among them."""
         if given is None:
-            return self.of_strings(corpus.cleaned["clean"].gather(rows))
+            return self._of_repeated(corpus.cleaned["clean"].gather(rows))
         vectors = checked_embeddings(given, len(corpus))
         return self._checked(
             lambda positions: unit_rows(vectors[rows[positions]].astype(np.float32))
         )
 
     def of_strings(self, texts: pl.Series) -> Embeddings:
-        """The vectors of these cleaned texts."""
+        """The encoder's own vectors of these cleaned texts, never estimates."""
+        return replace(self, estimator=None)._of_repeated(texts)
+
+    def _of_repeated(self, texts: pl.Series) -> Embeddings:
         if texts.is_empty():
             return lambda _: np.zeros((0, self.dimensions or 0), dtype=np.float32)
-        return self._checked(embeddings_of(texts, self.encoder))
+        return _each_once(texts, self._of_distinct)
+
+    def _of_distinct(self, texts: pl.Series) -> Embeddings:
+        # An encoder that the user has set since `fit` is meant to be used.
+        if self.estimator and self.model is None and self.source:
+            return self.estimator.embeddings(texts, word_pieces(self.source), self._read)
+        return self._checked(_rows_of(self._read(texts)))
+
+    def _read(self, texts: pl.Series) -> Floats:
+        return embed_distinct(texts, self.encoder, self.executor)
 
     def _require_same_encoder(self, encoder: Encoder, fitted: Floats) -> None:
         probed: Floats | str | None = _fingerprints.get(encoder.cache_key or id(self.source))
@@ -214,9 +230,16 @@ class Embedder:
 
 def embeddings_of(texts: pl.Series, encoder: Encoder) -> Embeddings:
     """Embed texts that may repeat, each only once."""
-    vectors = embed_distinct(texts.unique().sort(), encoder)
-    position = texts.rank("dense").to_numpy() - 1
-    return lambda rows: vectors[position[rows]].astype(np.float32)
+    return _each_once(texts, lambda distinct: _rows_of(embed_distinct(distinct, encoder)))
+
+
+def _each_once(texts: pl.Series, embed: Callable[[pl.Series], Embeddings]) -> Embeddings:
+    embeddings, position = embed(texts.unique().sort()), texts.rank("dense").to_numpy() - 1
+    return lambda rows: embeddings(position[rows].astype(np.int64))
+
+
+def _rows_of(vectors: Floats) -> Embeddings:
+    return lambda rows: vectors[rows].astype(np.float32)
 
 
 def embed_distinct(texts: pl.Series, encoder: Encoder, executor: Executor = LOCAL) -> Floats:

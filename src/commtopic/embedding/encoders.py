@@ -14,9 +14,10 @@ import numpy as np
 from joblib import cpu_count
 from scipy import sparse
 
-from commtopic.arrays import Floats, unit_rows
+from commtopic.arrays import Floats, Ints, unit_rows
 from commtopic.embedding.devices import in_batches_that_fit, resolve_device
-from commtopic.embedding.hub import ENGLISH_MODEL, QUANTIZED_MODEL, load_model, quantized_file
+from commtopic.embedding.hub import ENGLISH_MODEL, MULTILINGUAL_MODEL, QUANTIZED_MODEL, QUANTIZED_WEIGHTS, REVISIONS, load_model, model_file
+from commtopic.embedding.pieces import mapped_weights, word_pieces
 from commtopic.errors import CommtopicError
 from commtopic.execution.executor import LOCAL, Executor
 from commtopic.execution.process import override_environment
@@ -29,7 +30,6 @@ if TYPE_CHECKING:
 # Every stage works on dense vectors, and some on a square matrix of their width.
 MAX_SPARSE_COLUMNS = 4096
 _MAX_SPECIAL_TOKENS = 8
-_MAX_QUANTIZED_TOKENS = 256
 # The tokens in a batch, and the multiple of tokens that a text is padded to.
 _CPU_SHAPE = 512, 8
 _GPU_SHAPE = 8192, 16
@@ -46,7 +46,6 @@ class Encoder(Protocol):
     """The model, its precision and its device, for the log."""
     cache_key: str | None
     """Identifies the model's weights and settings; None if its vectors cannot be cached."""
-    on_gpu: bool
 
     def fits(self, text: str) -> bool:
         """Whether the model reads the text to its end."""
@@ -80,27 +79,26 @@ def _load(model: Any, device: str | None, is_default: bool) -> Encoder:
 
 @lru_cache(maxsize=2)
 def _load_by_name(name: str, device: str | None, resolved: str, is_default: bool) -> Encoder:
-    if is_default and name == ENGLISH_MODEL and resolved == "cpu":
-        return QuantizedEncoder()
+    if is_default and name in (ENGLISH_MODEL, MULTILINGUAL_MODEL) and resolved == "cpu":
+        return QuantizedEncoder() if name == ENGLISH_MODEL else QuantizedMultilingualEncoder()
     return TransformerEncoder(load_model(name, device, is_default=is_default), name)
 
 
 def unload_encoders() -> None:
     """Free the models that were loaded by name."""
     _load_by_name.cache_clear()
+    word_pieces.cache_clear()
 
 
 class QuantizedEncoder:
     """all-MiniLM-L6-v2 with int8 weights on ONNX Runtime: the default for English on a CPU."""
 
-    description = "all-MiniLM-L6-v2 (int8) on cpu"
-    on_gpu = False
+    name = ENGLISH_MODEL
+    max_tokens = 256
 
     def __init__(self) -> None:
-        from tokenizers import Tokenizer
-
-        weights = quantized_file("onnx/model_quantized.onnx")
-        self.cache_key: str | None = f"{QUANTIZED_MODEL} int8 {checksum(weights)}"
+        self.description = f"{self.name.partition('/')[2]} (int8) on cpu"
+        self._vocabulary = word_pieces(self.name)
         # Unless this is set when it starts, it writes a device id and reports to its maker.
         with override_environment({"ORT_DISABLE_TELEMETRY": "1"}):
             import onnxruntime
@@ -109,17 +107,12 @@ class QuantizedEncoder:
             options = onnxruntime.SessionOptions()
             options.intra_op_num_threads = 1
             options.enable_cpu_mem_arena = False  # It would keep what the longest texts needed.
-            self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
-        self._tokenizer = Tokenizer.from_file(str(quantized_file("tokenizer.json")))
-        # The file pads and cuts every text to 128 tokens.
-        self._tokenizer.no_padding()
-        self._tokenizer.no_truncation()
+            model, key = self._model()
+            self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+        self.cache_key: str | None = key
 
     def fits(self, text: str) -> bool:
-        return (
-            _surely_fits(text, _MAX_QUANTIZED_TOKENS)
-            or len(self._tokenize([text])[0]) <= _MAX_QUANTIZED_TOKENS
-        )
+        return _surely_fits(text, self.max_tokens) or len(self._tokenize([text])[0]) <= self.max_tokens
 
     def encode(self, texts: Sequence[str]) -> Floats:
         # One text at a time: int8 scales are shared by a batch, and would tie a vector to it.
@@ -127,16 +120,41 @@ class QuantizedEncoder:
             return unit_rows(np.stack(list(threads.map(self._encode_one, self._tokenize(texts)))))
 
     def _tokenize(self, texts: Sequence[str]) -> list[list[int]]:
-        return [encoding.ids for encoding in self._tokenizer.encode_batch_fast(list(texts))]
+        encodings = self._vocabulary.tokenizer.encode_batch_fast(list(texts))
+        return [encoding.ids for encoding in encodings]
 
     def _encode_one(self, tokens: list[int]) -> Floats:
-        ids = np.array([tokens], dtype=np.int64)
-        inputs = {
+        inputs = self._inputs(np.array([tokens], dtype=np.int64))
+        return self._session.run(None, inputs)[0][0].sum(axis=0)
+
+    def _model(self) -> tuple[Path | bytes, str]:
+        """The ONNX model, and its cache key."""
+        weights = model_file(QUANTIZED_MODEL, QUANTIZED_WEIGHTS)
+        return weights, f"{QUANTIZED_MODEL} int8 {checksum(weights)}"
+
+    def _inputs(self, ids: Ints) -> dict[str, np.ndarray]:
+        return {
             "input_ids": ids,
             "attention_mask": np.ones_like(ids),
             "token_type_ids": np.zeros_like(ids),
         }
-        return self._session.run(None, inputs)[0][0].sum(axis=0)
+
+
+class QuantizedMultilingualEncoder(QuantizedEncoder):
+    """The default for other languages on a CPU, quantized from the files that a GPU uses."""
+
+    name = MULTILINGUAL_MODEL
+    max_tokens = 128
+
+    def _model(self) -> tuple[Path | bytes, str]:
+        from commtopic.embedding.bert import quantized_bert
+
+        weights = mapped_weights(model_file(self.name, "model.safetensors"))
+        model = quantized_bert(weights, n_layers=12, n_heads=12)
+        return model, f"{self.name} int8 {REVISIONS[self.name]} {sha256(model).hexdigest()}"
+
+    def _inputs(self, ids: Ints) -> dict[str, np.ndarray]:
+        return {"pieces": self._vocabulary.vectors(ids)}
 
 
 class TransformerEncoder:
@@ -152,10 +170,10 @@ class TransformerEncoder:
 
         self._model = model
         precision = str(next(model.parameters()).dtype).removeprefix("torch.")
-        self.on_gpu = model.device.type != "cpu"
-        self._is_cpu_float32 = precision == "float32" and not self.on_gpu
+        on_gpu = model.device.type != "cpu"
+        self._is_cpu_float32 = precision == "float32" and not on_gpu
         self.description = f"{name} ({precision}) on {model.device}"
-        shape = _GPU_SHAPE if self.on_gpu else _CPU_SHAPE
+        shape = _GPU_SHAPE if on_gpu else _CPU_SHAPE
         self.cache_key: str | None = f"{precision} {shape} {_model_checksum(model)}"
         self._batch_tokens, step = shape
         self._prompt = model.prompts.get(model.default_prompt_name or "") or ""
@@ -242,7 +260,6 @@ class CustomEncoder:
     """The user's object, with an `encode` method or a BERTopic backend's `embed`."""
 
     cache_key: str | None = None
-    on_gpu = False
 
     def __init__(self, model: Any) -> None:
         method = getattr(model, "encode", None) or getattr(model, "embed", None)
@@ -267,7 +284,7 @@ class RemoteEncoder:
     def __init__(self, load: Callable[[], Encoder], executor: Executor) -> None:
         self._load = load
         (identity,) = executor.map(_identify, [load], with_model=True)
-        self.description, self.cache_key, self.on_gpu = identity
+        self.description, self.cache_key = identity
 
     def fits(self, text: str) -> bool:
         return self._encoder.fits(text)
@@ -280,9 +297,9 @@ class RemoteEncoder:
         return self._load()
 
 
-def _identify(load: Callable[[], Encoder]) -> tuple[str, str | None, bool]:
+def _identify(load: Callable[[], Encoder]) -> tuple[str, str | None]:
     encoder = load()
-    return encoder.description, encoder.cache_key, encoder.on_gpu
+    return encoder.description, encoder.cache_key
 
 
 def as_matrix(vectors: Any) -> Floats:

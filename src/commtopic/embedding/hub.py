@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 ENGLISH_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 QUANTIZED_MODEL = "Xenova/all-MiniLM-L6-v2"
+QUANTIZED_WEIGHTS = "onnx/model_quantized.onnx"
 # Pinned, since a saved model works only with the encoder that it was fitted with.
 REVISIONS = {
     ENGLISH_MODEL: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
@@ -42,19 +43,21 @@ def no_telemetry() -> AbstractContextManager[object]:
     return override_attribute(constants, "HF_HUB_DISABLE_TELEMETRY", True)
 
 
-def quantized_file(file: str) -> Path:
-    """The local path of one of the int8 model's files, downloaded if need be."""
+def model_file(repository: str, file: str) -> Path:
+    """The local path of a file of one of the pinned models, downloaded if need be."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    revision = REVISIONS[QUANTIZED_MODEL]
-    if isinstance(cached := try_to_load_from_cache(QUANTIZED_MODEL, file, revision=revision), str):
+    revision = REVISIONS[repository]
+    # Where sentence-transformers keeps it, so that one download serves a CPU and a GPU.
+    folder = os.environ.get("SENTENCE_TRANSFORMERS_HOME") if is_default_model(repository) else None
+    if isinstance(cached := try_to_load_from_cache(repository, file, folder, revision), str):
         return Path(cached)
     try:
         with no_telemetry():
-            return Path(hf_hub_download(QUANTIZED_MODEL, file, revision=revision))
+            return Path(hf_hub_download(repository, file, revision=revision, cache_dir=folder))
     except OSError as error:
         raise CommtopicError(
-            f"could not download the encoder {QUANTIZED_MODEL} from huggingface.co; "
+            f"could not download the encoder {repository} from huggingface.co; "
             "connect once, or give embedding_model the folder of a model that you have"
         ) from error
 

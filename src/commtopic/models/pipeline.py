@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from commtopic.arrays import Ints
-from commtopic.cluster.clustering import assign_texts
+import numpy as np
+import polars as pl
+
+from commtopic.arrays import Ints, row_dots, unit_rows, without_gaps
+from commtopic.cluster.clustering import Clustering, Members, assign_texts, members_of
 from commtopic.cluster.density import find_clusters, min_size_in_sample
 from commtopic.cluster.features import CentredEmbeddings, centre, smooth_over_words
 from commtopic.cluster.reduction import knn_graph, reduce_dimensions
@@ -28,6 +31,9 @@ from commtopic.topics.fitted import (
 )
 from commtopic.topics.merging import Groups
 from commtopic.topics.representatives import rank_representatives
+
+# The encoder reads this many candidates for the representatives of each cluster.
+N_CANDIDATES = 5
 
 
 @dataclass(frozen=True)
@@ -61,16 +67,21 @@ def run_pipeline(
         corpus, settings.embedding_model, settings.language, settings.device, given, executor
     )
     fingerprint = embedder.take_fingerprint(given)
-    embeddings = embedder.for_fit(corpus, given, sample, words)
+    if settings.estimate_embeddings:
+        embedder = embedder.taught(corpus, seed)
+    embeddings = embedder.for_fit(corpus, given, sample)
     centred = centre(embeddings, sample, pools.threads)
     crowds = pooled_crowds(corpus, pools, centred, sample, words.counts, seed)
     cues = Cues.of(corpus, crowds.memberships, settings.pooling)
     clusters, reducer, clusterer = _cluster(centred, words, crowds, sample, settings)
-    clustering, members = assign_texts(corpus, centred, words, crowds, cues, clusters, executor)
+    clustering = assign_texts(corpus, centred, words, crowds, cues, clusters, executor)
     if custom_words is not words:
         clustering = clustering.described_by(custom_words, clustering.of_text)
     groups = Groups.by_threshold(clustering.subclusters, settings.similarity_threshold_merging)
     topics = topics_of_groups(clustering, groups, settings.nr_topics)
+    members = members_of(clustering, clusters, centred)
+    if embedder.estimator:
+        members = _with_best_read(members, corpus, clustering, embedder)
     representatives = rank_representatives(corpus, *members)
     return CommunityFit(
         topics=describe_topics(clustering, topics, representatives, settings.top_n_words),
@@ -84,7 +95,7 @@ def run_pipeline(
         ),
         default_encoder=embedder.default,
         encoder_fingerprint=fingerprint,
-        estimator=None,
+        estimator=embedder.estimator,
         post_hashes=post_hashes(corpus.posts),
         umap_model=reducer,
         hdbscan_model=clusterer,
@@ -107,3 +118,20 @@ def _cluster(
         sample, vectors, graph, cores, crowds, settings.nr_topics or 1, seed
     )
     return clusters, reducer, clusterer
+
+
+def _with_best_read(
+    members: Members, corpus: Corpus, clustering: Clustering, embedder: Embedder
+) -> Members:
+    """The encoder settles the order of each cluster's best texts, whose closeness is estimated."""
+    ranked = rank_representatives(corpus, *members).table
+    rows = ranked.filter(pl.int_range(pl.len()).over("cluster") < N_CANDIDATES)["Row"].to_numpy()
+    texts = corpus.texts.of_post[rows]
+    best = np.searchsorted(members.texts, texts)
+    read = embedder.of_strings(corpus.texts.clean.gather(texts))(np.arange(len(texts)))
+    centres = clustering.subclusters.cluster_centres[members.clusters[best]]
+    errors = row_dots(unit_rows(read - clustering.mean), centres) - members.closeness[best]
+    # Estimates lie closer to a centre than the encoder's vectors do, so a cluster's level is kept.
+    clusters, closeness = without_gaps(members.clusters[best]), members.closeness.copy()
+    closeness[best] += errors - (np.bincount(clusters, errors) / np.bincount(clusters))[clusters]
+    return members._replace(closeness=closeness)

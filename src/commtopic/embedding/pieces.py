@@ -1,0 +1,123 @@
+"""The default models' word pieces: splitting texts into them, and their input embeddings."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import chain
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from commtopic.arrays import Floats, Ints, numbered, slices
+from commtopic.embedding.hub import ENGLISH_MODEL, QUANTIZED_MODEL, QUANTIZED_WEIGHTS, model_file
+
+_TABLE = "embeddings.word_embeddings.weight"
+# The table in the pinned ONNX file. Importing onnx to find it would take half a second.
+_QUANTIZED_OFFSET, _QUANTIZED_SHAPE = 288_599, (30522, 384)
+_QUANTIZED_ZERO, _QUANTIZED_SCALE = 128, 0.0082305884
+_BATCH_SIZE = 200_000
+
+
+@dataclass(frozen=True)
+class SplitTexts:
+    """The distinct pieces of each text. A sparse matrix would take four times the memory."""
+
+    pieces: Ints
+    starts: Ints
+    n_pieces: int
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def matrix(self, rows: Ints) -> sparse.csr_array:
+        """These texts × pieces, with 1 where a text has a piece."""
+        lengths = self.starts[rows + 1] - self.starts[rows]
+        starts = np.append(0, lengths.cumsum())
+        places = np.arange(starts[-1]) + (self.starts[rows] - starts[:-1]).repeat(lengths)
+        ones = np.ones(len(places), dtype=np.float32)
+        return sparse.csr_array((ones, self.pieces[places], starts), (len(rows), self.n_pieces))
+
+    def compacted(self) -> tuple[Self, Ints]:
+        """With only the pieces that occur, numbered from 0 up; and what each number was."""
+        is_used = np.zeros(self.n_pieces, dtype=bool)
+        is_used[self.pieces] = True
+        numbers, used = numbered(is_used).astype(self.pieces.dtype), np.flatnonzero(is_used)
+        return type(self)(numbers[self.pieces], self.starts, len(used)), used
+
+
+class WordPieces:
+    """A default model's vocabulary. It is the same on every device, and needs no torch."""
+
+    def __init__(self, model: str) -> None:
+        from tokenizers import Tokenizer
+
+        self._repository = QUANTIZED_MODEL if model == ENGLISH_MODEL else model
+        self.tokenizer = Tokenizer.from_file(str(model_file(self._repository, "tokenizer.json")))
+        # The file pads and cuts every text to 128 tokens.
+        self.tokenizer.no_padding()
+        self.tokenizer.no_truncation()
+
+    def __len__(self) -> int:
+        return len(self._table[0])
+
+    def vectors(self, pieces: Ints) -> Floats:
+        """What the encoder's first layer gets for each piece."""
+        table, zero, scale = self._table
+        return (table[pieces].astype(np.float32, copy=False) - zero) * scale
+
+    def split(self, texts: pl.Series) -> SplitTexts:
+        pieces, lengths = [], []
+        for part in slices(len(texts), _BATCH_SIZE):
+            counts = self._count(texts[part])
+            pieces.append(counts.indices.astype(np.min_scalar_type(len(self))))
+            lengths.append(np.diff(counts.indptr))
+        starts = np.append(0, np.concatenate(lengths).cumsum())
+        return SplitTexts(np.concatenate(pieces), starts, len(self))
+
+    def _count(self, texts: pl.Series) -> sparse.csr_array:
+        """Texts × pieces. No piece spans a space, so each distinct word is tokenised only once."""
+        words = texts.rename("word").str.split(" ")
+        distinct = words.explode().unique().drop_nulls()
+        numbers = words.explode().drop_nulls().cast(pl.Enum(distinct)).to_physical()
+        encodings = self.tokenizer.encode_batch_fast(distinct.to_list(), add_special_tokens=False)
+        ids = [encoding.ids for encoding in encodings]
+        pieces = np.fromiter(chain.from_iterable(ids), np.int32)
+        of_words = _lists(np.fromiter(map(len, ids), np.int32), pieces, len(self))
+        counts = _lists(words.list.len().to_numpy(), numbers.to_numpy(), len(ids)) @ of_words
+        counts.sort_indices()  # Sums are then rounded alike, whatever else is in the batch.
+        return counts
+
+    @cached_property
+    def _table(self) -> tuple[np.ndarray, float, float]:
+        """Pieces × dimensions as stored, and the zero point and scale that decode it."""
+        if self._repository != QUANTIZED_MODEL:
+            return mapped_weights(model_file(self._repository, "model.safetensors"))[_TABLE], 0, 1
+        file = model_file(QUANTIZED_MODEL, QUANTIZED_WEIGHTS)
+        table = np.memmap(file, np.uint8, "r", _QUANTIZED_OFFSET, _QUANTIZED_SHAPE)
+        return np.asarray(table), _QUANTIZED_ZERO, _QUANTIZED_SCALE
+
+
+@lru_cache(maxsize=2)
+def word_pieces(model: str) -> WordPieces:
+    return WordPieces(model)
+
+
+def mapped_weights(file: Path) -> dict[str, Floats]:
+    """A safetensors file's float32 tensors, left on disk: most rows of a table are never used."""
+    content = np.asarray(np.memmap(file, mode="r"))
+    start = 8 + int.from_bytes(content[:8].tobytes(), "little")
+    return {
+        name: content[start:][slice(*entry["data_offsets"])].view("<f4").reshape(entry["shape"])
+        for name, entry in json.loads(content[8:start].tobytes()).items()
+        if entry.get("dtype") == "F32"
+    }
+
+
+def _lists(lengths: Ints, items: Ints, n_items: int) -> sparse.csr_array:
+    """Lists × items, from the lists' lengths and their items end to end."""
+    starts = np.append(0, lengths.cumsum(dtype=np.int64))
+    cells = np.ones(len(items), dtype=bool), items, starts
+    return sparse.csr_array(cells, (len(lengths), n_items))
