@@ -36,6 +36,14 @@ def look_up(table: Ints, keys: Ints) -> Ints:
     return found
 
 
+def positions_in(known: Ints, wanted: Ints) -> Ints:
+    """Where each wanted number is among the sorted known ones; -1 where it is not."""
+    places = np.searchsorted(known, wanted)
+    inside = places < len(known)
+    inside[inside] = known[places[inside]] == wanted[inside]
+    return np.where(inside, places, -1)
+
+
 def numbered(chosen: Bools, start: int = 0) -> Ints:
     """The chosen items numbered in order from `start`; -1 for the others."""
     return np.where(chosen, start + chosen.cumsum() - 1, -1)

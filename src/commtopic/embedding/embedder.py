@@ -10,11 +10,13 @@ from weakref import finalize
 import numpy as np
 import polars as pl
 
-from commtopic.arrays import Floats, Ints, grouping, slices, unit_rows, vector_batches
+from commtopic.arrays import Floats, Ints, grouping, positions_in, slices, unit_rows, vector_batches
 from commtopic.embedding.cache import open_store, resumable
 from commtopic.embedding.encoders import Encoder, as_matrix, load_encoder
 from commtopic.embedding.hub import ENGLISH_MODEL, MULTILINGUAL_MODEL, is_default_model, load_model
-from commtopic.embedding.regression import MAX_TEXTS_READ_WHOLE, Estimator, teach
+from commtopic.embedding.regression import Estimator
+from commtopic.embedding.estimation import MIN_EXAMPLES, estimated, teach
+from commtopic.embedding.estimation import Embeddings as Embeddings
 from commtopic.embedding.pieces import word_pieces
 from commtopic.errors import CommtopicError, require_one_each
 from commtopic.execution.executor import LOCAL, Executor
@@ -22,9 +24,6 @@ from commtopic.execution.memory import spilled_rows
 from commtopic.progress import log, stage
 from commtopic.text.corpus import Corpus
 from commtopic.text.words import is_english
-
-Embeddings = Callable[[Ints], Floats]
-"""A function from row numbers to vectors, as there may be too many vectors to hold at once."""
 
 BATCH_SIZE = 2048
 
@@ -124,24 +123,13 @@ class Embedder:
         backend._hf_model = self.source  # BERTopic's `save` records this name.
         return backend
 
-    def taught(self, corpus: Corpus, seed: int) -> Self:
-        """With an estimator for this corpus, if the encoder is ours and the texts are many."""
-        if not self.default or len(corpus.texts) <= MAX_TEXTS_READ_WHOLE:
-            return self
-        estimator = teach(corpus.texts.clean, word_pieces(self.default), self._read, seed)
-        return replace(self, estimator=estimator)
-
-    def for_fit(self, corpus: Corpus, given: Any, sample: Ints) -> Embeddings:
-        """As `of_texts`, with the sample's vectors held, since every stage goes over them."""
-        embeddings = self.of_texts(corpus, given)
-        parts = (embeddings(sample[batch]) for batch in vector_batches(len(sample)))
-        held = spilled_rows(parts, len(sample))
-
-        def of_texts(texts: Ints) -> Floats:
-            places = np.searchsorted(sample, texts).clip(max=len(sample) - 1)
-            return held[places] if (sample[places] == texts).all() else embeddings(texts)
-
-        return held.__getitem__ if len(sample) == len(corpus.texts) else of_texts
+    def for_fit(
+        self, corpus: Corpus, given: Any, estimate: bool, seed: int
+    ) -> tuple[Embeddings, Estimator | None]:
+        """As `of_texts`, and an estimator if one may be learnt: of our encoder, from many texts."""
+        if estimate and self.default and len(corpus.texts) > MIN_EXAMPLES:
+            return teach(corpus.texts.clean, word_pieces(self.default), self._read, seed)
+        return self.of_texts(corpus, given), None
 
     def of_texts(self, corpus: Corpus, given: Any) -> Embeddings:
         """The vectors of the distinct texts. Given ones are averaged over a text's copies."""
@@ -181,7 +169,7 @@ class Embedder:
     def _of_distinct(self, texts: pl.Series) -> Embeddings:
         # An encoder that the user has set since `fit` is meant to be used.
         if self.estimator and self.model is None and self.source:
-            return self.estimator.embeddings(texts, word_pieces(self.source), self._read)
+            return estimated(texts, self.estimator, word_pieces(self.source), self._read)
         return self._checked(_rows_of(self._read(texts)))
 
     def _read(self, texts: pl.Series) -> Floats:
@@ -226,6 +214,18 @@ class Embedder:
                 f"the embeddings have {width} dimensions but the model was fitted on "
                 f"{self.dimensions}; use the same encoder as for fit"
             )
+
+
+def held_for(sample: Ints, embeddings: Embeddings) -> Embeddings:
+    """The same embeddings, with those of the sample worked out once: every stage reads them."""
+    parts = (embeddings(sample[batch]) for batch in vector_batches(len(sample)))
+    held = spilled_rows(parts, len(sample))
+
+    def of_texts(texts: Ints) -> Floats:
+        places = positions_in(sample, texts)
+        return held[places] if (places >= 0).all() else embeddings(texts)
+
+    return of_texts
 
 
 def embeddings_of(texts: pl.Series, encoder: Encoder) -> Embeddings:

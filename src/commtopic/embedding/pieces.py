@@ -32,13 +32,17 @@ class SplitTexts:
     def __len__(self) -> int:
         return len(self.starts) - 1
 
-    def matrix(self, rows: Ints) -> sparse.csr_array:
-        """These texts × pieces, with 1 where a text has a piece."""
+    def __getitem__(self, rows: Ints) -> Self:
         lengths = self.starts[rows + 1] - self.starts[rows]
         starts = np.append(0, lengths.cumsum())
         places = np.arange(starts[-1]) + (self.starts[rows] - starts[:-1]).repeat(lengths)
-        ones = np.ones(len(places), dtype=np.float32)
-        return sparse.csr_array((ones, self.pieces[places], starts), (len(rows), self.n_pieces))
+        return type(self)(self.pieces[places], starts, self.n_pieces)
+
+    def matrix(self, rows: Ints) -> sparse.csr_array:
+        """These texts × pieces, with 1 where a text has a piece."""
+        texts = self[rows]
+        ones = np.ones(len(texts.pieces), dtype=np.float32)
+        return sparse.csr_array((ones, texts.pieces, texts.starts), (len(rows), self.n_pieces))
 
     def compacted(self) -> tuple[Self, Ints]:
         """With only the pieces that occur, numbered from 0 up; and what each number was."""

@@ -5,25 +5,17 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import polars as pl
 from scipy import sparse
 
-from commtopic.arrays import Bools, Floats, Ints, numbered, row_dots, slices, unit_rows, vector_batches
+from commtopic.arrays import Bools, Floats, Ints, positions_in, row_dots, slices, vector_batches
 from commtopic.embedding.pieces import SplitTexts, WordPieces
-from commtopic.progress import log, stage
 
-Read = Callable[[pl.Series], Floats]
-"""The encoder's own vectors of some distinct texts."""
-
-# Up to this many texts, an estimate would save too little.
-MAX_TEXTS_READ_WHOLE = 5000
-MIN_EXAMPLES = 2000
-GOOD_COSINE = 0.9
 # A text is left to the encoder if more of its weight is on pieces that no example had.
 MAX_UNKNOWN_SHARE = 0.5
 
 _MAP_RIDGE = 4.0
 _PIECE_RIDGE = 0.6
+_MAX_STRETCH = 4
 _STEPS = 7
 _COLUMNS_PER_BLOCK = 64
 
@@ -37,6 +29,8 @@ class Estimator:
     """
 
     mean: Floats
+    covariance: Floats
+    """That of the examples' embeddings."""
     piece_map: Floats
     known: Ints
     """The pieces of the examples, sorted."""
@@ -59,36 +53,20 @@ class Estimator:
         piece_map = np.linalg.solve(gram, sums.T @ targets).astype(np.float32)
         rest, blocks = targets - sums @ piece_map, slices(len(mean), _COLUMNS_PER_BLOCK)
         corrections = np.hstack([_ridge(features, rest[:, b]) for b in blocks], dtype=np.float16)
-        return cls(mean - centre @ piece_map, piece_map, known, weights, corrections)
+        covariance = targets.T @ targets / len(targets)
+        return cls(mean - centre @ piece_map, covariance, piece_map, known, weights, corrections)
 
-    def embeddings(
-        self, texts: pl.Series, vocabulary: WordPieces, read: Read
-    ) -> Callable[[Ints], Floats]:
-        """A function from row numbers to vectors. Texts of mostly unknown pieces are `read`.
+    def estimates(
+        self, texts: SplitTexts, vocabulary: WordPieces
+    ) -> tuple[Callable[[Ints], Floats], Bools]:
+        """A function from row numbers to estimates, and which texts are too unknown for one.
 
         An estimate is not scaled to length 1. As it is, its product with any vector is the
         expected cosine of the encoder's, so that estimated and read texts can be compared.
         """
-        with stage("Estimating embeddings"):
-            split = vocabulary.split(texts)
-            estimate, is_read = self._for_texts(split, vocabulary)
-        exact, position = read(texts.filter(is_read)) if is_read.any() else None, numbered(is_read)
-
-        def embeddings(rows: Ints) -> Floats:
-            vectors = estimate(rows)
-            if exact is not None:
-                vectors[is_read[rows]] = exact[position[rows[is_read[rows]]]]
-            return vectors
-
-        return embeddings
-
-    def _for_texts(
-        self, texts: SplitTexts, vocabulary: WordPieces
-    ) -> tuple[Callable[[Ints], Floats], Bools]:
-        """The estimate of any of these texts, and whether each has too many unknown pieces."""
         texts, used = texts.compacted()
-        place = np.searchsorted(self.known, used).clip(max=len(self.known) - 1)
-        is_known = self.known[place] == used
+        place = positions_in(self.known, used)
+        is_known = place >= 0
         weights = np.where(is_known, self.weights[place], 1)
         table = vocabulary.vectors(used) @ self.piece_map
         table[is_known] += self.corrections[place[is_known]]
@@ -100,32 +78,14 @@ class Estimator:
         is_unknown = np.concatenate(known_share) < 1 - MAX_UNKNOWN_SHARE
         return lambda rows: features(rows) @ table + self.mean, is_unknown
 
+    def stretch(self, centred: Floats) -> Floats:
+        """The matrix that gives back, along each axis, what these centred embeddings have lost.
 
-def teach(texts: pl.Series, vocabulary: WordPieces, read: Read, seed: int) -> Estimator:
-    """Have the encoder read random texts, twice as many each time, until estimates are good.
-
-    Real collections seldom get that far, so their size sets a limit.
-    """
-    limit = min(max(2 * MIN_EXAMPLES, 10 * round(len(texts) ** 0.5)), len(texts))
-    drawn = texts.gather(np.random.default_rng(seed).choice(len(texts), limit, replace=False))
-    pieces, targets = vocabulary.split(drawn), read(drawn[:MIN_EXAMPLES]).astype(np.float32)
-    while True:
-        examples = pieces.matrix(np.arange(len(targets)))
-        if len(targets) == limit or _held_out_cosine(pieces, targets, vocabulary) >= GOOD_COSINE:
-            break
-        targets = np.vstack([targets, read(drawn[len(targets) : 2 * len(targets)])])
-    log.info(f"The encoder read {len(targets):,} texts, from which the embeddings are estimated")
-    with stage("Estimating embeddings"):
-        return Estimator.learn(examples, targets, vocabulary)
-
-
-def _held_out_cosine(pieces: SplitTexts, targets: Floats, vocabulary: WordPieces) -> float:
-    """How close a tenth of the examples come out, once centred, if the others are learnt from."""
-    tested, taught = np.split(np.arange(len(targets)), [len(targets) // 10])
-    targets = (targets - targets.mean(axis=0))[:, :_COLUMNS_PER_BLOCK]
-    estimator = Estimator.learn(pieces.matrix(taught), targets[taught], vocabulary)
-    estimates = estimator._for_texts(pieces, vocabulary)[0](tested)
-    return float(row_dots(unit_rows(estimates), unit_rows(targets[tested])).mean())
+        Regression shrinks fine distinctions most, so clusters would follow only the broad ones.
+        """
+        variances, axes = np.linalg.eigh(self.covariance)
+        kept = np.square(centred @ axes).mean(axis=0) + 1e-9
+        return axes * (variances / kept).clip(1, _MAX_STRETCH) @ axes.T
 
 
 def shared_words(counts: sparse.csr_array) -> Ints:

@@ -16,7 +16,8 @@ from commtopic.cluster.sample import choose_sample, warn_if_no_structure
 from commtopic.cluster.subclusters import SampleClusters, find_subclusters
 from commtopic.context.crowds import Crowds, Cues, pooled_crowds
 from commtopic.context.neighbourhoods import find_pools
-from commtopic.embedding.embedder import Embedder
+from commtopic.embedding.embedder import Embedder, held_for
+from commtopic.embedding.regression import Estimator
 from commtopic.execution.executor import Executor
 from commtopic.execution.memory import trim_heap
 from commtopic.pooling.communities import Partition
@@ -67,20 +68,19 @@ def run_pipeline(
         corpus, settings.embedding_model, settings.language, settings.device, given, executor
     )
     fingerprint = embedder.take_fingerprint(given)
-    if settings.estimate_embeddings:
-        embedder = embedder.taught(corpus, seed)
-    embeddings = embedder.for_fit(corpus, given, sample)
+    embeddings, estimator = embedder.for_fit(corpus, given, settings.estimate_embeddings, seed)
+    embeddings = held_for(sample, embeddings)
     centred = centre(embeddings, sample, pools.threads)
     crowds = pooled_crowds(corpus, pools, centred, sample, words.counts, seed)
     cues = Cues.of(corpus, crowds.memberships, settings.pooling)
-    clusters, reducer, clusterer = _cluster(centred, words, crowds, sample, settings)
+    clusters, reducer, clusterer = _cluster(centred, estimator, words, crowds, sample, settings)
     clustering = assign_texts(corpus, centred, words, crowds, cues, clusters, executor)
     if custom_words is not words:
         clustering = clustering.described_by(custom_words, clustering.of_text)
     groups = Groups.by_threshold(clustering.subclusters, settings.similarity_threshold_merging)
     topics = topics_of_groups(clustering, groups, settings.nr_topics)
     members = members_of(clustering, clusters, centred)
-    if embedder.estimator:
+    if estimator:
         members = _with_best_read(members, corpus, clustering, embedder)
     representatives = rank_representatives(corpus, *members)
     return CommunityFit(
@@ -95,7 +95,7 @@ def run_pipeline(
         ),
         default_encoder=embedder.default,
         encoder_fingerprint=fingerprint,
-        estimator=embedder.estimator,
+        estimator=estimator,
         post_hashes=post_hashes(corpus.posts),
         umap_model=reducer,
         hdbscan_model=clusterer,
@@ -103,13 +103,16 @@ def run_pipeline(
 
 
 def _cluster(
-    centred: CentredEmbeddings, words: WordCounts, crowds: Crowds, sample: Ints, settings: Settings
+    centred: CentredEmbeddings, estimator: Estimator | None, words: WordCounts, crowds: Crowds, sample: Ints, settings: Settings
 ) -> tuple[SampleClusters, Any, Any]:
     """The sample's clusters and subclusters, and the fitted reducer and clusterer."""
     seed, counts = settings.random_state, words.counts[sample]
     warn_if_no_structure(counts, seed)
     trim_heap()
-    vectors = smooth_over_words(centred.with_threads(sample, centred(sample)), counts)
+    vectors = centred.with_threads(sample, centred(sample))
+    if estimator:
+        vectors = unit_rows(vectors @ estimator.stretch(centred(sample[:: len(sample) // 10_000 + 1])))
+    vectors = smooth_over_words(vectors, counts)
     graph = knn_graph(vectors, settings.device)
     points, reducer = reduce_dimensions(vectors, graph, settings.umap_model, settings.device, seed)
     min_size = min_size_in_sample(settings.min_topic_size, words.counts.shape[0], len(sample))

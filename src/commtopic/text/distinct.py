@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from commtopic.arrays import Ints, group_sizes, look_up, slices
+from commtopic.arrays import Ints, group_sizes, look_up, positions_in, slices
 from commtopic.errors import CommtopicError
 from commtopic.execution.memory import gathered, spilled
 
@@ -105,10 +105,7 @@ def fingerprints(texts: pl.Series) -> Ints:
 
 def find_fingerprints(known: Ints, wanted: Ints) -> Ints:
     """Where each wanted fingerprint is among the sorted known ones; -1 where it is not."""
-    places = np.searchsorted(known, wanted)
-    inside = places < len(known)
-    inside[inside] = known[places[inside]] == wanted[inside]
-    return np.where(inside, places, -1)
+    return positions_in(known, wanted)
 
 
 def _best_post_per_key(posts: pl.DataFrame, cleaned: pl.DataFrame, key_codes: pl.Series) -> Ints:
