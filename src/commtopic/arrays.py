@@ -87,6 +87,11 @@ def drawn_by_lot(weights: Floats | Ints, seed: int) -> Ints:
     return np.argsort(np.random.default_rng(seed).exponential(size=len(weights)) / weights)
 
 
+def evenly(items: Ints, at_most: int = 10_000) -> Ints:
+    """Evenly spaced items, enough to measure the whole by."""
+    return items[:: len(items) // at_most + 1]
+
+
 def without_gaps(labels: Ints) -> Ints:
     """Number the labels from 0 up in their order, leaving -1 alone."""
     return np.where(labels >= 0, np.searchsorted(np.unique(labels[labels >= 0]), labels), -1)

@@ -12,6 +12,7 @@ from commtopic.arrays import (
     Bools,
     Floats,
     Ints,
+    evenly,
     group_sizes,
     group_sums,
     grouping,
@@ -156,21 +157,23 @@ def assign_texts(
     crowds: Crowds,
     cues: Cues,
     clusters: SampleClusters,
+    read: Ints,
     executor: Executor,
 ) -> Clustering:
     """Place every text by the rule that new posts will get, and sum up each subcluster.
 
     The rule is made from the sample's subclusters. Exemplars stay where they are, and so does the
-    first text of each subcluster, so that none is left with nothing to quote.
+    first text of each subcluster, so that none is left with nothing to quote. The cutoffs are
+    measured on the texts that the encoder `read`, as it reads any new one that may miss them.
     """
     features = TextFeatures(embeddings, words, crowds.memberships, np.sqrt(corpus.texts.copies))
     sampled = _subclusters_of_sample(features, clusters)
-    cutoffs, poor_fit = _cross_validate(features, clusters, sampled)
+    cutoffs, poor_fit = _cross_validate(features, clusters, sampled, read)
     stays = clusters.exemplar.copy()
     stays[clusters.firsts] = True
     fixed = np.full(len(corpus.texts), -1)
     fixed[clusters.texts[stays]] = clusters.subcluster[stays]
-    examples = embeddings(clusters.texts[:: len(clusters.texts) // 4000 + 1])
+    examples = embeddings(evenly(clusters.texts))
     vectors = LowRankMatrix.zeros(len(corpus.texts), examples)
     of_text, subclusters = _assign_all(features, sampled, cutoffs, fixed, vectors, executor)
     return Clustering(
@@ -214,13 +217,13 @@ def _subclusters_of_sample(features: TextFeatures, clusters: SampleClusters) -> 
 
 
 def _cross_validate(
-    features: TextFeatures, clusters: SampleClusters, whole: Subclusters
+    features: TextFeatures, clusters: SampleClusters, whole: Subclusters, read: Ints
 ) -> tuple[Cutoffs, float]:
     """The cutoffs and the poor fit. A text fits a centre that it is part of too well."""
     all_totals = np.hstack([whole.weights[:, None], whole.sums, whole.crowd_sums])
     matches: list[Matches] = []
     closeness: list[float] = []
-    for fold in _folds(np.delete(np.arange(len(clusters.texts)), clusters.firsts)):
+    for fold in _folds(np.setdiff1d(np.flatnonzero(np.isin(clusters.texts, read)), clusters.firsts)):
         texts, subcluster = clusters.texts[fold], clusters.subcluster[fold]
         centred, _, counts, _ = held_out = features.evidence(texts)
         totals = all_totals - features.totals(texts, centred, subcluster, len(whole))

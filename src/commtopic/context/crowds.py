@@ -19,6 +19,7 @@ from commtopic.arrays import (
     Ints,
     averaging,
     column_blocks,
+    evenly,
     group_sums,
     grouping,
     links,
@@ -78,7 +79,7 @@ def find_crowds(
         min_coverage: If the crowds that pass hold less of the sample, they may have by chance.
     """
     n_texts = len(neighbourhoods.sources)
-    axes = main_axes(embeddings(sample[:: len(sample) // 10_000 + 1]), n_components)
+    axes = main_axes(embeddings(evenly(sample)), n_components)
     vectors = np.zeros((n_texts, axes.shape[1]), dtype=np.float16)
     for texts in vector_batches(n_texts):
         vectors[texts] = embeddings(texts) @ axes

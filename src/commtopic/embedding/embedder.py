@@ -15,7 +15,7 @@ from commtopic.embedding.cache import open_store, resumable
 from commtopic.embedding.encoders import Encoder, as_matrix, load_encoder
 from commtopic.embedding.hub import ENGLISH_MODEL, MULTILINGUAL_MODEL, is_default_model, load_model
 from commtopic.embedding.regression import Estimator
-from commtopic.embedding.estimation import MIN_EXAMPLES, estimated, teach
+from commtopic.embedding.estimation import MIN_EXAMPLES, Lesson, estimated, teach
 from commtopic.embedding.estimation import Embeddings as Embeddings
 from commtopic.embedding.pieces import word_pieces
 from commtopic.errors import CommtopicError, require_one_each
@@ -124,11 +124,11 @@ class Embedder:
         return backend
 
     def for_fit(
-        self, corpus: Corpus, given: Any, estimate: bool, seed: int
-    ) -> tuple[Embeddings, Estimator | None]:
-        """As `of_texts`, and an estimator if one may be learnt: of our encoder, from many texts."""
+        self, corpus: Corpus, given: Any, sample: Ints, estimate: bool, seed: int
+    ) -> tuple[Embeddings, Lesson | None]:
+        """As `of_texts`, but with `estimate` our own encoder may read only some of many texts."""
         if estimate and self.default and len(corpus.texts) > MIN_EXAMPLES:
-            return teach(corpus.texts.clean, word_pieces(self.default), self._read, seed)
+            return teach(corpus.texts.clean, sample, word_pieces(self.default), self._read, seed)
         return self.of_texts(corpus, given), None
 
     def of_texts(self, corpus: Corpus, given: Any) -> Embeddings:

@@ -1,11 +1,12 @@
 """Which texts the encoder reads, and how the others get their embeddings."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from commtopic.arrays import Bools, Floats, Ints, positions_in, row_dots, unit_rows
+from commtopic.arrays import Bools, Floats, Ints, positions_in, row_dots, unit_rows, vector_batches
 from commtopic.embedding.pieces import SplitTexts, WordPieces
 from commtopic.embedding.regression import Estimator
 from commtopic.progress import log, stage
@@ -18,45 +19,58 @@ Read = Callable[[pl.Series], Floats]
 MIN_EXAMPLES = 2500
 GOOD_COSINE = 0.9
 # The encoder's time goes by pieces. It reads this many, and more of a large collection.
-MIN_BUDGET = 110_000
+MIN_BUDGET = 100_000
 BUDGET_PER_ROOT_OF_TEXTS = 700
 # Up to this many budgets, estimates would save a few seconds at some cost to the topics.
-MAX_BUDGETS_READ_WHOLE = 2
+MAX_BUDGETS_READ_WHOLE = 2.5
 _N_TESTED_DIMENSIONS = 64
 
 
+@dataclass(frozen=True)
+class Lesson:
+    """What the encoder read of a corpus, and what was learnt from it."""
+
+    examples: Ints
+    estimator: Estimator
+
+
 def teach(
-    texts: pl.Series, vocabulary: WordPieces, read: Read, seed: int
-) -> tuple[Embeddings, Estimator]:
-    """Have the encoder read some of the texts, and learn from those to estimate the others."""
+    texts: pl.Series, sample: Ints, vocabulary: WordPieces, read: Read, seed: int
+) -> tuple[Embeddings, Lesson]:
+    """Have the encoder read some texts, the sample's first, and estimate the others from those."""
     with stage("Estimating embeddings"):
         pieces = vocabulary.split(texts)
-    rows, vectors = _read_examples(texts, pieces, vocabulary, read, seed)
+    rng = np.random.default_rng(seed)
+    others = np.delete(np.arange(len(texts)), sample)
+    order = np.append(rng.permutation(sample), rng.permutation(others))
+    rows, vectors = _read_examples(texts, pieces, order, vocabulary, read)
     with stage("Estimating embeddings"):
         estimator = Estimator.learn(pieces.matrix(rows), vectors, vocabulary)
         estimate, is_unknown = estimator.estimates(pieces, vocabulary)
     is_unknown[rows] = False
     log.info(f"The embeddings of {np.sum(~is_unknown) - len(rows):,} texts are estimated")
-    return _with_exact(_with_read(estimate, texts, is_unknown, read), rows, vectors), estimator
+    embeddings = _with_exact(_with_read(estimate, texts, is_unknown, read), rows, vectors)
+    return embeddings, Lesson(rows, estimator)
 
 
 def estimated(
     texts: pl.Series, estimator: Estimator, vocabulary: WordPieces, read: Read
 ) -> Embeddings:
-    """Estimate the texts, but `read` those of mostly unknown pieces. No row depends on another."""
+    """Estimate the texts, but `read` the unknown and the doubtful. No row depends on another."""
     estimate, is_unknown = estimator.estimates(vocabulary.split(texts), vocabulary)
-    return _with_read(estimate, texts, is_unknown, read)
+    is_doubted = [estimator.doubts(estimate(rows)) for rows in vector_batches(len(texts))]
+    return _with_read(estimate, texts, is_unknown | np.concatenate(is_doubted), read)
 
 
 def _read_examples(
-    texts: pl.Series, pieces: SplitTexts, vocabulary: WordPieces, read: Read, seed: int
+    texts: pl.Series, pieces: SplitTexts, order: Ints, vocabulary: WordPieces, read: Read
 ) -> tuple[Ints, Floats]:
-    """Read random texts, twice as many each time, until estimates are good or the budget is spent."""
+    """Read twice as many texts each time, until estimates are good or the budget is spent."""
     budget = max(MIN_BUDGET, BUDGET_PER_ROOT_OF_TEXTS * len(texts) ** 0.5)
     if (n_budgets := len(pieces.pieces) / budget) <= MAX_BUDGETS_READ_WHOLE:
         return np.arange(len(texts)), read(texts).astype(np.float32)
     limit = max(round(len(texts) / n_budgets), MIN_EXAMPLES)
-    drawn = np.random.default_rng(seed).choice(len(texts), limit, replace=False)
+    drawn = order[:limit]
     vectors = read(texts.gather(drawn[:MIN_EXAMPLES])).astype(np.float32)
     while (n := len(vectors)) < limit and not _is_enough(pieces, drawn[:n], vectors, vocabulary):
         vectors = np.vstack([vectors, read(texts.gather(drawn[n : 2 * n]))])

@@ -1,7 +1,7 @@
 """Estimating a text's embedding from its word pieces, by ridge regression."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -10,12 +10,13 @@ from scipy import sparse
 from commtopic.arrays import Bools, Floats, Ints, positions_in, row_dots, slices, vector_batches
 from commtopic.embedding.pieces import SplitTexts, WordPieces
 
-# A text is left to the encoder if more of its weight is on pieces that no example had.
-MAX_UNKNOWN_SHARE = 0.5
+# A text is left to the encoder if more of its pieces than this were in no example.
+MAX_UNKNOWN_SHARE = 0.33
+DOUBTED_SHARE = 0.1
 
 _MAP_RIDGE = 4.0
 _PIECE_RIDGE = 0.6
-_MAX_STRETCH = 4
+_MAX_LOSS = 4
 _STEPS = 7
 _COLUMNS_PER_BLOCK = 64
 
@@ -24,7 +25,7 @@ _COLUMNS_PER_BLOCK = 64
 class Estimator:
     """The linear model that embeds the texts that the encoder does not read.
 
-    A text is the weighted sum of its pieces. A piece is its input embedding times `piece_map`,
+    A text is the scaled sum of its pieces. A piece is its input embedding times `piece_map`,
     plus a correction of its own if the examples had it.
     """
 
@@ -34,17 +35,17 @@ class Estimator:
     piece_map: Floats
     known: Ints
     """The pieces of the examples, sorted."""
-    weights: Floats
-    """The root of each known piece's IDF, as a share of an unknown piece's."""
     corrections: Floats
+    subjects: Floats | None = None
+    """The uncentred unit centres of the fitted clusters."""
+    min_fit: float = 0
+    """Below this product with every subject, a new text's estimate is in doubt."""
 
     @classmethod
     def learn(cls, examples: sparse.csr_array, targets: Floats, vocabulary: WordPieces) -> Self:
         """From examples × pieces, and the examples' embeddings."""
-        known, uses = np.unique(examples.indices, return_counts=True)
-        idf = np.log((len(targets) + 2) / (uses + 1)) / np.log(len(targets) + 2)
-        weights = np.sqrt(idf, dtype=np.float32)
-        features = _features(examples[:, known], weights)
+        known = np.unique(examples.indices)
+        features = _features(examples[:, known])
         sums = features @ vocabulary.vectors(known)
         centre, mean = sums.mean(axis=0), targets.mean(axis=0)
         sums, targets = sums - centre, targets - mean
@@ -54,7 +55,7 @@ class Estimator:
         rest, blocks = targets - sums @ piece_map, slices(len(mean), _COLUMNS_PER_BLOCK)
         corrections = np.hstack([_ridge(features, rest[:, b]) for b in blocks], dtype=np.float16)
         covariance = targets.T @ targets / len(targets)
-        return cls(mean - centre @ piece_map, covariance, piece_map, known, weights, corrections)
+        return cls(mean - centre @ piece_map, covariance, piece_map, known, corrections)
 
     def estimates(
         self, texts: SplitTexts, vocabulary: WordPieces
@@ -67,16 +68,29 @@ class Estimator:
         texts, used = texts.compacted()
         place = positions_in(self.known, used)
         is_known = place >= 0
-        weights = np.where(is_known, self.weights[place], 1)
         table = vocabulary.vectors(used) @ self.piece_map
         table[is_known] += self.corrections[place[is_known]]
 
         def features(rows: Ints) -> sparse.csr_array:
-            return _features(texts.matrix(rows), weights)
+            return _features(texts.matrix(rows))
 
         known_share = [features(rows).power(2) @ is_known for rows in vector_batches(len(texts))]
         is_unknown = np.concatenate(known_share) < 1 - MAX_UNKNOWN_SHARE
         return lambda rows: features(rows) @ table + self.mean, is_unknown
+
+    def with_subjects(self, subjects: Floats, embeddings: Floats) -> Self:
+        """Doubt new texts that fit these subjects as badly as the worst of these embeddings do.
+
+        Any estimate is drawn towards the collection, so a foreign text would seem to belong.
+        """
+        subjects = subjects.astype(np.float32)
+        min_fit = np.quantile((embeddings @ subjects.T).max(axis=1), DOUBTED_SHARE)
+        return replace(self, subjects=subjects, min_fit=float(min_fit))
+
+    def doubts(self, estimates: Floats) -> Bools:
+        if self.subjects is None:
+            return np.zeros(len(estimates), dtype=bool)
+        return (estimates.astype(np.float64) @ self.subjects.T).max(axis=1) < self.min_fit
 
     def stretch(self, centred: Floats) -> Floats:
         """The matrix that gives back, along each axis, what these centred embeddings have lost.
@@ -85,7 +99,7 @@ class Estimator:
         """
         variances, axes = np.linalg.eigh(self.covariance)
         kept = np.square(centred @ axes).mean(axis=0) + 1e-9
-        return axes * (variances / kept).clip(1, _MAX_STRETCH) @ axes.T
+        return axes * np.sqrt((variances / kept).clip(1, _MAX_LOSS)) @ axes.T
 
 
 def shared_words(counts: sparse.csr_array) -> Ints:
@@ -93,10 +107,10 @@ def shared_words(counts: sparse.csr_array) -> Ints:
     return np.flatnonzero(np.bincount(counts.indices, minlength=counts.shape[1]) > 1)
 
 
-def _features(has_piece: sparse.csr_array, weights: Floats) -> sparse.csr_array:
-    """The weights of each text's pieces, scaled to length 1."""
-    lengths = np.sqrt(has_piece @ weights**2).repeat(np.diff(has_piece.indptr))
-    values = weights[has_piece.indices] / lengths
+def _features(has_piece: sparse.csr_array) -> sparse.csr_array:
+    """Scaled so that a long text weighs no more than a short one. IDF gave worse topics."""
+    n_pieces = np.diff(has_piece.indptr)
+    values = np.repeat(1 / np.sqrt(np.maximum(n_pieces, 1), dtype=np.float32), n_pieces)
     return sparse.csr_array((values, has_piece.indices, has_piece.indptr), has_piece.shape)
 
 

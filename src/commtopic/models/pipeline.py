@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from commtopic.arrays import Ints, row_dots, unit_rows, without_gaps
+from commtopic.arrays import Ints, evenly, row_dots, unit_rows, without_gaps
 from commtopic.cluster.clustering import Clustering, Members, assign_texts, members_of
 from commtopic.cluster.density import find_clusters, min_size_in_sample
 from commtopic.cluster.features import CentredEmbeddings, centre, smooth_over_words
@@ -68,13 +68,14 @@ def run_pipeline(
         corpus, settings.embedding_model, settings.language, settings.device, given, executor
     )
     fingerprint = embedder.take_fingerprint(given)
-    embeddings, estimator = embedder.for_fit(corpus, given, settings.estimate_embeddings, seed)
+    embeddings, lesson = embedder.for_fit(corpus, given, sample, settings.estimate_embeddings, seed)
     embeddings = held_for(sample, embeddings)
+    estimator, read = (lesson.estimator, lesson.examples) if lesson else (None, sample)
     centred = centre(embeddings, sample, pools.threads)
     crowds = pooled_crowds(corpus, pools, centred, sample, words.counts, seed)
     cues = Cues.of(corpus, crowds.memberships, settings.pooling)
     clusters, reducer, clusterer = _cluster(centred, estimator, words, crowds, sample, settings)
-    clustering = assign_texts(corpus, centred, words, crowds, cues, clusters, executor)
+    clustering = assign_texts(corpus, centred, words, crowds, cues, clusters, read, executor)
     if custom_words is not words:
         clustering = clustering.described_by(custom_words, clustering.of_text)
     groups = Groups.by_threshold(clustering.subclusters, settings.similarity_threshold_merging)
@@ -82,6 +83,7 @@ def run_pipeline(
     members = members_of(clustering, clusters, centred)
     if estimator:
         members = _with_best_read(members, corpus, clustering, embedder)
+        estimator = estimator.with_subjects(clustering.assigner.cluster_centres, embeddings(evenly(sample)))
     representatives = rank_representatives(corpus, *members)
     return CommunityFit(
         topics=describe_topics(clustering, topics, representatives, settings.top_n_words),
@@ -111,7 +113,7 @@ def _cluster(
     trim_heap()
     vectors = centred.with_threads(sample, centred(sample))
     if estimator:
-        vectors = unit_rows(vectors @ estimator.stretch(centred(sample[:: len(sample) // 10_000 + 1])))
+        vectors = unit_rows(vectors @ estimator.stretch(centred(evenly(sample))))
     vectors = smooth_over_words(vectors, counts)
     graph = knn_graph(vectors, settings.device)
     points, reducer = reduce_dimensions(vectors, graph, settings.umap_model, settings.device, seed)

@@ -69,6 +69,8 @@ def detect_languages(texts: pl.Series) -> Languages:
 
 @lru_cache(maxsize=4)
 def _languages_in(prose: tuple[str, ...]) -> Languages:
+    if _is_plainly_english(prose):
+        return {"en": 1.0}
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
     # Not the module's shared identifier, which would keep its 100 MB until the process ends.
@@ -78,6 +80,23 @@ def _languages_in(prose: tuple[str, ...]) -> Languages:
     min_votes = max(_MIN_LANGUAGE_TEXTS, _MIN_LANGUAGE_SHARE * votes.total())
     shares = {code: n / votes.total() for code, n in votes.most_common() if n >= min_votes}
     return shares or {"en": 1.0}
+
+
+def _is_plainly_english(prose: tuple[str, ...]) -> bool:
+    """Whether stop words alone show any other language to be rare. The detector is slow to load."""
+    codes = ["en", *sorted(stopwordsiso.langs() - {"en"})]
+    listed = pl.concat(pl.DataFrame({"word": [*stop_words(code)], "code": n}) for n, code in enumerate(codes))
+    words = pl.DataFrame({"word": prose}).with_row_index().with_columns(pl.col("word").str.split(" "))
+    hits = words.explode("word").unique().filter(pl.col("word").str.len_chars() > 1).join(listed, on="word")
+    places = hits["index"].to_numpy(), hits["code"].to_numpy()
+    evidence = cells(np.ones(len(hits)), *places, (len(prose), len(codes))).toarray()
+    others = (evidence > evidence[:, :1]).sum(axis=0).max() + sum(map(_is_not_latin, prose))
+    return bool(others < _MIN_LANGUAGE_SHARE * np.count_nonzero(evidence[:, 0]))
+
+
+def _is_not_latin(text: str) -> bool:
+    letters = "".join(text.split())
+    return not text.isascii() and sum(letter > "\u036f" for letter in letters) > len(letters) / 2
 
 
 def named_languages(language: str | Sequence[str]) -> Languages:
@@ -120,8 +139,7 @@ def subject_tags() -> pl.Series:
 
 def _confirm_language(guess: str, text: str) -> str | None:
     """The detector's guess, if the text bears it out. Headlines and lists of names mislead it."""
-    letters = "".join(text.split())
-    if sum(letter > "\u036f" for letter in letters) > len(letters) / 2:  # Not the Latin script.
+    if _is_not_latin(text):
         return guess
     words = {word for word in text.split() if len(word) > 1}
     evidence = words & stop_words(guess)
