@@ -1,6 +1,7 @@
 """Algorithms on sets of vectors: main axes, a low-rank store, k-means and weighted Ward."""
 
 import warnings
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Self
@@ -70,10 +71,15 @@ def k_means(vectors: Floats, k: int, seed: int, weights: Floats | None = None) -
     model = KMeans(min(k, len(vectors)), n_init=1, random_state=seed)
     # Several threads would add up the centres in an order that varies from run to run.
     with (
-        _threadpools().limit(limits=1, user_api="openmp"),
+        one_thread_each("openmp"),
         warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
     ):
         return without_gaps(model.fit(vectors, sample_weight=weights).labels_)
+
+
+def one_thread_each(library: str) -> AbstractContextManager[object]:
+    """Within the block, a call into "blas" or "openmp" keeps to the thread that makes it."""
+    return _threadpools().limit(limits=1, user_api=library)
 
 
 @cache

@@ -8,13 +8,15 @@ import polars as pl
 from scipy import sparse
 from scipy.special import softmax
 
-from commtopic.arrays import Floats, Ints, group_sums, row_dots, unit_rows, vector_batches
+from commtopic.arrays import Floats, Ints, group_sums, row_dots, slices, unit_rows, vector_batches
 from commtopic.cluster.subclusters import Subclusters
 from commtopic.context.prior import crowd_lifts, log_prior
 
 TEMPERATURE = 0.1
 WORD_WEIGHT = 0.1
 _CLOSE_CALL = 1e-4
+# So many texts' scores stay in the processor's cache.
+_TILE_SIZE = 256
 
 
 @dataclass(frozen=True)
@@ -123,31 +125,36 @@ class Assigner:
         # A text's words are not independent, so their evidence grows as the root of their number.
         words = sparse.diags_array(1 / np.sqrt(np.maximum(n_words, 1))) @ has_word
         words.sort_indices()
-        scores, by_words = self._scores(vectors, words, memberships, np.float32)
-        rows, best = np.arange(len(scores)), scores.argmax(axis=1)
-        highest, scores[rows, best] = scores[rows, best], -np.inf
-        if len(close := np.flatnonzero(highest - scores.max(axis=1) < _CLOSE_CALL)):
-            again = self._scores(vectors[close], words[close], memberships[close], np.float64)[0]
-            best[close] = again.argmax(axis=1)
+        best, lead, by_words = self._best(vectors, words, memberships, np.float32)
+        if len(close := np.flatnonzero(lead < _CLOSE_CALL)):
+            again = self._best(vectors[close], words[close], memberships[close], np.float64)
+            best[close], _, by_words[close] = again
         # Not scaled to length 1, since an estimated embedding is short by what it does not know.
         embeddings = centred + self.mean
         nearest = (embeddings @ self.cluster_centres.T.astype(np.float32)).argmax(axis=1)
         cosines = row_dots(embeddings.astype(np.float64), self.cluster_centres[nearest])
-        return Matches(best, cosines + word_weight_in_fit * by_words[rows, best], n_words)
+        return Matches(best, cosines + word_weight_in_fit * by_words, n_words)
 
-    def _scores(
+    def _best(
         self, vectors: Floats, words: sparse.csr_array, memberships: Floats, precision: Any
-    ) -> tuple[Floats, Floats]:
-        """Texts × subclusters: the whole score, and the log-likelihood ratio of the words."""
+    ) -> tuple[Ints, Floats, Floats]:
+        """Each text's best subcluster, its lead over the next, and its words' ratio there."""
         used = np.unique(words.indices)
         ratios = self.word_scores[used].astype(precision).toarray()
         ratios += self.length_scores.astype(precision)
-        by_words = words[:, used].astype(precision) @ ratios
-        scores = vectors.astype(precision, copy=False) @ self.centres.T.astype(precision)
-        scores += WORD_WEIGHT * by_words
-        if memberships.any():
-            scores += log_prior(memberships.astype(precision), self.lifts.astype(precision))
-        return scores, by_words
+        words = words[:, used].astype(precision)
+        centres, lifts = self.centres.T.astype(precision), self.lifts.astype(precision)
+        results = []
+        for part in slices(len(vectors), _TILE_SIZE):
+            by_words = words[part] @ ratios
+            scores = vectors[part].astype(precision, copy=False) @ centres
+            scores += WORD_WEIGHT * by_words
+            scores += log_prior(memberships[part].astype(precision), lifts)
+            best = np.arange(len(scores)), scores.argmax(axis=1)
+            highest, scores[best] = scores[best], -np.inf
+            results.append((best[1], highest - scores.max(axis=1), by_words[best]))
+        subclusters, leads, of_words = map(np.concatenate, zip(*results, strict=True))
+        return subclusters, leads, of_words
 
 
 def nearest_centres(vectors: Floats, centres: Floats) -> tuple[Ints, Floats]:

@@ -27,11 +27,12 @@ from commtopic.cluster.features import CentredEmbeddings
 from commtopic.cluster.subclusters import SampleClusters, Subclusters
 from commtopic.context.crowds import Crowds, Cues
 from commtopic.execution.executor import Executor
+from commtopic.execution.threads import map_in_threads
 from commtopic.progress import stage
 from commtopic.text.corpus import Corpus
 from commtopic.text.distinct import KnownTexts
 from commtopic.text.words import WordCounts, count_known_words
-from commtopic.vectors import LowRankMatrix, group_means
+from commtopic.vectors import LowRankMatrix, group_means, one_thread_each
 
 # `update` looks for new subjects among texts that fit worse than this share of the first ones did.
 POOR_FIT_SHARE = 0.25
@@ -247,8 +248,9 @@ def _assign_all(
     assign = partial(_assign_batch, Assigner.of(sampled, features.embeddings.mean), cutoffs)
     batches, of_text, n = vector_batches(len(fixed)), fixed.copy(), len(sampled)
     totals: Any = 0
-    with stage("Assigning", total=len(batches)) as advance:
-        results = executor.map(assign, map(features.evidence, batches))
+    map_batches = executor.map if executor.is_remote else map_in_threads
+    with stage("Assigning", total=len(batches)) as advance, one_thread_each("blas"):
+        results = map_batches(assign, map(features.evidence, batches))
         for batch, (assigned, centred) in zip(batches, results, strict=True):
             of_text[batch] = np.where(fixed[batch] >= 0, fixed[batch], assigned)
             vectors.coordinates[batch] = vectors.project(unit_rows(centred))

@@ -10,14 +10,15 @@ from commtopic.arrays import (
     Floats,
     Ints,
     averaging,
-    column_blocks,
     links,
+    slices,
     unit_rows,
     vector_batches,
 )
 from commtopic.cluster.reduction import KnnGraph
 from commtopic.embedding.regression import shared_words
 from commtopic.errors import CommtopicError
+from commtopic.execution.threads import map_in_threads
 
 # The length of a thread's mean, beside that of a text's own embedding.
 THREAD_WEIGHT = 2.0
@@ -72,9 +73,7 @@ def smooth_over_words(
     has_word = counts[:, shared_words(counts)].sign()
     idf = np.log(len(vectors) / has_word.sum(axis=0)).astype(np.float32)
     into_words = sparse.diags_array(idf) @ averaging(has_word.T.tocsr(), prior_texts)
-    smoothed = np.empty_like(vectors)
-    for block in column_blocks(vectors, min_width=64):
-        smoothed[:, block] = has_word @ (into_words @ vectors[:, block])
+    smoothed = _by_columns(lambda columns: has_word @ (into_words @ columns), vectors)
     for batch in vector_batches(len(vectors)):
         smoothed[batch] = unit_rows(vectors[batch] + weight * unit_rows(smoothed[batch]))
     return smoothed
@@ -89,12 +88,22 @@ def smooth_over_neighbours(vectors: Floats, graph: KnnGraph, n_steps: int = 8) -
     n_texts, others = len(vectors), graph.neighbours[:, 1:]
     edges = links(np.arange(n_texts).repeat(others.shape[1]), others.ravel(), (n_texts, n_texts))
     step = averaging(edges + edges.T)
-    smoothed = np.empty_like(vectors)
-    for block in column_blocks(vectors, min_width=64):
-        columns = vectors[:, block]
+
+    def smooth(columns: Floats) -> Floats:
         for _ in range(n_steps):
             columns = step @ columns
-        smoothed[:, block] = columns
+        return columns
+
+    smoothed = _by_columns(smooth, vectors)
     for batch in vector_batches(n_texts):
         smoothed[batch] = unit_rows(smoothed[batch])
     return smoothed
+
+
+def _by_columns(work: Callable[[Floats], Floats], vectors: Floats, width: int = 32) -> Floats:
+    """Apply a sparse product to a few columns at a time, which stay in the processor's cache."""
+    result, blocks = np.empty_like(vectors), slices(vectors.shape[1], width)
+    parts = map_in_threads(work, (vectors[:, block] for block in blocks))
+    for block, columns in zip(blocks, parts, strict=True):
+        result[:, block] = columns
+    return result

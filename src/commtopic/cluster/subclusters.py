@@ -117,17 +117,19 @@ def split_clusters(
     """
     n_texts = len(clusters)
     size = max(n_texts / max(min(3 * n_texts**0.5, max_parts, n_texts / 8), 2 * min_count), 1.5)
+    # Every text is scored for every subcluster, so a large sample must not have many tiny ones.
+    min_size = max(3, n_texts // 5000)
     points = smoothed @ main_axes(smoothed, n_components)
     subclusters, count = np.zeros(n_texts, dtype=np.int64), 0
     for cluster in _members(clusters):
-        for part in _members(_split_by_crowd(memberships[cluster], crowd_centres)):
+        for part in _members(_split_by_crowd(memberships[cluster], crowd_centres, min_size)):
             texts = cluster[part]
             subclusters[texts] = count + k_means(points[texts], round(len(texts) / size), seed)
             count = subclusters[texts].max() + 1
     return subclusters
 
 
-def _split_by_crowd(memberships: Floats, centres: Floats, min_size: int = 3) -> Ints:
+def _split_by_crowd(memberships: Floats, centres: Floats, min_size: int) -> Ints:
     """Each text's crowd. Those of a crowd with too few here join the most similar of the others."""
     in_no_crowd = 1 - memberships.sum(axis=1, keepdims=True)
     crowds = np.hstack([in_no_crowd, memberships]).argmax(axis=1)

@@ -35,6 +35,7 @@ from commtopic.context.neighbourhoods import (
     weeks_of,
 )
 from commtopic.context.prior import held_out_gain
+from commtopic.pooling.communities import positions
 from commtopic.progress import log, stage
 from commtopic.text.corpus import Corpus
 from commtopic.text.distinct import find_fingerprints, fingerprints
@@ -218,7 +219,9 @@ def _pairs(names: pl.Series, rows: Ints) -> tuple[Ints, Ints]:
     """A position among the rows and a fingerprint, for each name or listed name of those rows."""
     pairs = names.gather(rows).to_frame("name").with_row_index()
     pairs = (pairs.explode("name") if names.dtype == pl.List else pairs).drop_nulls()
-    return pairs["index"].to_numpy().astype(np.int64), fingerprints(pairs["name"])
+    distinct = pairs["name"].unique()
+    hashes = fingerprints(distinct)[positions(pairs["name"], distinct)]
+    return pairs["index"].to_numpy().astype(np.int64), hashes
 
 
 def pooled_crowds(

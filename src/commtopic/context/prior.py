@@ -27,7 +27,7 @@ def log_prior(
     That is what keeps a geneticist's post on tennis with tennis.
     """
     if not memberships.any():
-        return np.zeros((len(memberships), 1))
+        return np.zeros((len(memberships), 1), dtype=np.float32)
     prior = memberships @ lifts
     prior += 1
     np.log(prior.clip(1 / max_lift, max_lift, out=prior), out=prior)

@@ -33,8 +33,9 @@ from commtopic.topics.fitted import (
 from commtopic.topics.merging import Groups
 from commtopic.topics.representatives import rank_representatives
 
-# The encoder reads this many candidates for the representatives of each cluster.
+# The encoder reads this many candidates for the representatives of each cluster, or fewer of many.
 N_CANDIDATES = 5
+MAX_CANDIDATES = 300
 
 
 @dataclass(frozen=True)
@@ -130,7 +131,8 @@ def _with_best_read(
 ) -> Members:
     """The encoder settles the order of each cluster's best texts, whose closeness is estimated."""
     ranked = rank_representatives(corpus, *members).table
-    rows = ranked.filter(pl.int_range(pl.len()).over("cluster") < N_CANDIDATES)["Row"].to_numpy()
+    n_each = np.clip(MAX_CANDIDATES // ranked["cluster"].n_unique(), 2, N_CANDIDATES)
+    rows = ranked.filter(pl.int_range(pl.len()).over("cluster") < n_each)["Row"].to_numpy()
     texts = corpus.texts.of_post[rows]
     best = np.searchsorted(members.texts, texts)
     read = embedder.of_strings(corpus.texts.clean.gather(texts))(np.arange(len(texts)))
