@@ -12,7 +12,6 @@ from functools import partial
 from itertools import combinations
 from pathlib import Path
 from statistics import mean
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -22,7 +21,6 @@ from sklearn.metrics import adjusted_mutual_info_score
 from stored import Results, add_storing_options, labelled_nmi, publish, read_corpus
 
 from commtopic import CommunityTopic
-from commtopic.cluster import reduction
 from commtopic.text.corpus import Corpus
 
 SEEDS = range(3)
@@ -133,14 +131,6 @@ def random_letters(n_posts):
     return [" ".join("".join(rng.choice(letters, n)) for n in words) for words in lengths]
 
 
-def with_the_gpus_umap(posts):
-    def on_the_cpu(graph, start, seed):
-        return reduction.with_torch(graph, start, "cpu", seed), None
-
-    with patch.object(reduction, "with_umap_learn", on_the_cpu):
-        return {"value": labelled_nmi(posts, fits(posts, seeds=[0])[1][0].topics_)}
-
-
 def jobs(subjects, events):
     """By table and row, what measures it."""
     posts = {name: read_corpus(subjects, name) for name in SUBJECT_CORPORA}
@@ -155,9 +145,6 @@ def jobs(subjects, events):
         "`airline` in no topic of `sciconf`": partial(in_no_topic, sciconf, posts["airline"]),
         "Random letters in no topic of `sciconf`": partial(
             in_no_topic, sciconf, random_letters(500)
-        ),
-        "NMI of `congress` with the GPU's UMAP, run on a CPU; one seed": partial(
-            with_the_gpus_umap, congress
         ),
     }
     return {

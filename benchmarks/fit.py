@@ -1,24 +1,29 @@
 """From file to topics: the `commtopic fit` command beside stock BERTopic on the raw texts.
 
-    python benchmarks/fit.py FOLDER [CORPUS...]
+    python benchmarks/fit.py FOLDER [CORPUS...] [--cases CASE...]
 
-Each run is a new process with an empty embedding cache. Models are downloaded and numba's
-compiled code is cached beforehand, for both tools. Cases that are already in --results are kept,
-unless --redo is given; the two tools of a case always run one straight after the other.
+The corpora may be in subfolders. The case "static model" needs `pip install "model2vec[distill]"`.
+Each run is a new process with an empty embedding cache. Models are downloaded and BERTopic's numba
+code is cached beforehand. Rows that are already in --results are kept, unless --redo is given; the
+two tools of a row always run one straight after the other.
 """
 
 import argparse
 import os
 import tempfile
+import time
 from itertools import combinations
 from pathlib import Path
 
-from harness import FOUR_CORPORA, hardware, in_new_process, run_command, stage_table
+from harness import FOUR_CORPORA, find_corpus, hardware, in_new_process, run_command, stage_table
 from stored import Results, add_storing_options, publish
 
 _WARM_UP_POSTS = 4200  # Above 4,096, so that UMAP compiles its approximate search too.
 _FEW_POSTS = 2000
-WHOLE, FEW, GIVEN = "whole", f"{_FEW_POSTS:,} posts", "embeddings given"
+WHOLE, FEW, GIVEN, STATIC = "whole", f"{_FEW_POSTS:,} posts", "embeddings given", "static model"
+CORPORA = (*FOUR_CORPORA, "congress", "spanish")
+# BERTopic has to be told; commtopic finds out.
+LANGUAGES = {"spanish": "multilingual"}
 
 
 def run_commtopic_given(file, embeddings):
@@ -36,8 +41,46 @@ def run_bertopic(file, embeddings=None):
     from bertopic import BERTopic
 
     texts = pd.read_parquet(file)["text"].tolist()
-    topics, _ = BERTopic().fit_transform(texts, embeddings and np.load(embeddings))
+    model = BERTopic(language=LANGUAGES.get(Path(file).stem, "english"))
+    topics, _ = model.fit_transform(texts, embeddings and np.load(embeddings))
     return {"topics": max(topics) + 1, "no_topic": topics.count(-1) / len(topics)}
+
+
+def distil(to):
+    from model2vec.distill import distill
+
+    from commtopic.embedding.hub import ENGLISH_MODEL
+
+    distill(ENGLISH_MODEL).save_pretrained(to)
+    return {}
+
+
+def run_static_bertopic(file, static_model):
+    """Its NMI is the best with or without its outliers placed, and reduced or not."""
+    import pandas as pd
+    from bertopic import BERTopic
+    from model2vec import StaticModel
+
+    posts = pd.read_parquet(file)
+    texts = posts["text"].tolist()
+    model = BERTopic(embedding_model=StaticModel.from_pretrained(static_model)).fit(texts)
+    fitted, scores = time.perf_counter(), []
+    for n_topics in (None, posts["label"].nunique() + 1):
+        topics = model.reduce_topics(texts, n_topics).topics_ if n_topics else model.topics_
+        placed = (
+            model.reduce_outliers(texts, topics, strategy="embeddings") if -1 in topics else topics
+        )
+        scores += [nmi(posts, topics), nmi(posts, placed)]
+    return {"nmi": max(scores), "scoring": time.perf_counter() - fitted}
+
+
+def nmi(posts, topics):
+    """On the posts that have one label."""
+    from sklearn.metrics import normalized_mutual_info_score
+
+    posts = posts.assign(found=list(topics)).dropna(subset="label")
+    posts = posts[posts["n_labels"] == 1] if "n_labels" in posts else posts
+    return normalized_mutual_info_score(posts["label"], posts["found"])
 
 
 def check_result(out):
@@ -45,7 +88,6 @@ def check_result(out):
     from difflib import SequenceMatcher
 
     import pandas as pd
-    from sklearn.metrics import normalized_mutual_info_score
 
     from commtopic import CommunityTopic
     from commtopic.text.corpus import Corpus
@@ -55,14 +97,13 @@ def check_result(out):
     clean = Corpus(posts).cleaned["clean"].str.to_lowercase().to_numpy()
     quotes = [clean[rows] for _, rows in model.get_representative_tweets().groupby("Topic")["Row"]]
     pairs = (pair for texts in quotes for pair in combinations(texts, 2))
-    labelled = posts["n_labels"] == 1
-    at_ten = pd.Series(model.reduce_topics(nr_topics=10).topics_)
+    reduced = model.reduce_topics(nr_topics=posts["label"].nunique()).topics_
     checks = {
         "topics": int(posts["topic"].max()) + 1,
         "no_topic": float((posts["topic"] < 0).mean()),
         "topics_of_one_tweet": sum(len(texts) < 2 for texts in quotes),
         "alike_quotes": sum(SequenceMatcher(None, *pair).ratio() > 0.9 for pair in pairs),
-        "nmi": normalized_mutual_info_score(posts["label"][labelled], at_ten[labelled]),
+        "nmi": nmi(posts, reduced),
     }
     return {"checks": checks}
 
@@ -70,7 +111,8 @@ def check_result(out):
 def write_sample(file, n, to):
     import pandas as pd
 
-    pd.read_parquet(file).sample(n, random_state=0).to_parquet(to)
+    posts = pd.read_parquet(file)
+    posts.sample(min(n, len(posts)), random_state=0).to_parquet(to)
     return {}
 
 
@@ -87,17 +129,31 @@ def write_embeddings(file, to):
     return {}
 
 
-def from_file(file):
+def commtopic_from_file(file, *options):
     with tempfile.TemporaryDirectory() as out:
-        ours = in_new_process(run_command, arguments=["fit", file, "--out", out])
-        ours |= in_new_process(check_result, out=out)["checks"]
-    return {"ours": ours, "theirs": in_new_process(run_bertopic, file=file)}
+        run = in_new_process(run_command, arguments=["fit", file, "--out", out, *options])
+        return run | in_new_process(check_result, out=out)["checks"]
+
+
+def from_file(file):
+    return {"ours": commtopic_from_file(file), "theirs": in_new_process(run_bertopic, file=file)}
+
+
+def against_static_model(file):
+    """The model is distilled beforehand, and neither that nor the scoring is timed."""
+    with tempfile.TemporaryDirectory() as folder:
+        in_new_process(distil, to=folder)
+        ours = commtopic_from_file(file)
+        theirs = in_new_process(run_static_bertopic, file=file, static_model=folder)
+    theirs["seconds"] -= theirs.pop("scoring")
+    return {"ours": ours, "theirs": theirs}
 
 
 def from_sample(file, n=_FEW_POSTS):
     # A child's peak memory starts from its parent's, so this process loads no data itself.
     with tempfile.TemporaryDirectory() as folder:
-        in_new_process(write_sample, file=file, n=n, to=(sample := f"{folder}/posts.parquet"))
+        sample = f"{folder}/{Path(file).name}"
+        in_new_process(write_sample, file=file, n=n, to=sample)
         return from_file(sample)
 
 
@@ -110,7 +166,7 @@ def from_embeddings(file):
         return {who: in_new_process(job, file=file, embeddings=given) for who, job in jobs.items()}
 
 
-CASES = {WHOLE: from_file, FEW: from_sample, GIVEN: from_embeddings}
+CASES = {WHOLE: from_file, FEW: from_sample, GIVEN: from_embeddings, STATIC: against_static_model}
 
 
 def tables(results):
@@ -136,7 +192,12 @@ def tables(results):
         "other cases": [
             {"Case": case, "Corpus": corpus} | speed(run)
             for (case, corpus), run in sorted(results.items())
-            if case != WHOLE
+            if case in (FEW, GIVEN)
+        ],
+        STATIC: [
+            {"Corpus": corpus} | speed(run) | {"NMI": both(run, "nmi", ".3f")}
+            for (case, corpus), run in results.items()
+            if case == STATIC
         ],
     }
 
@@ -144,14 +205,16 @@ def tables(results):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="a folder of labelled Parquet corpora")
-    parser.add_argument("corpora", nargs="*", default=FOUR_CORPORA)
-    parser.add_argument("--cases", nargs="+", choices=CASES, default=CASES)
+    parser.add_argument("corpora", nargs="*", default=CORPORA)
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=[WHOLE])
+    parser.add_argument("--no-warm-up", action="store_true", help="if a run has just made one")
     add_storing_options(parser, "fit")
     options = parser.parse_args()
     results = Results(options.results)
-    files = {corpus: str(options.folder / f"{corpus}.parquet") for corpus in options.corpora}
+    files = {corpus: str(find_corpus(options.folder, corpus)) for corpus in options.corpora}
     wanted = [(case, corpus) for case in options.cases for corpus in options.corpora]
-    if wanted := [key for key in wanted if options.redo or key not in results]:
+    wanted = [key for key in wanted if options.redo or key not in results]
+    if wanted and not options.no_warm_up:
         from_sample(files[options.corpora[0]], _WARM_UP_POSTS)
     for case, corpus in wanted:
         results[case, corpus] = CASES[case](files[corpus])

@@ -21,7 +21,7 @@ from commtopic.text.corpus import Corpus
 
 _POSTS = 10_000
 # How many new posts, whether their embeddings are given, and how many calls.
-_CASES = [(_POSTS, True, 3), (1, True, 30), (1000, False, 2), (1, False, 30)]
+_CASES = [(_POSTS, True, 3), (1, True, 30), (_POSTS, False, 1), (1, False, 30)]
 
 
 def best(work, times):

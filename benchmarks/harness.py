@@ -23,6 +23,12 @@ open(result, "w").write(json.dumps(value))
 """
 
 
+def find_corpus(folder, name):
+    """The Parquet file of this name, in the folder or below it."""
+    files = sorted(Path(folder).rglob(f"{name}.parquet"))
+    return files[0] if files else sys.exit(f"{folder} has no {name}.parquet")
+
+
 def in_new_process(job, *, environment=None, **arguments):
     """Call a benchmark's function in a new process with an empty embedding cache.
 
@@ -53,7 +59,7 @@ def in_new_process(job, *, environment=None, **arguments):
 
 def run_command(arguments):
     """Run the `commtopic` command here, and return the seconds of each of its stages."""
-    from commtopic.cli import app
+    from commtopic.cli import main
     from commtopic.progress import log
 
     stages = Counter()
@@ -65,8 +71,13 @@ def run_command(arguments):
 
     log.setLevel(logging.DEBUG)
     log.addFilter(note)
-    with redirect_stdout(None):  # Its tables quote real posts.
-        app([*arguments, *["--quiet"] * (arguments[0] != "inspect")], standalone_mode=False)
+    sys.argv = ["commtopic", *arguments, *["--quiet"] * (arguments[0] != "inspect")]
+    try:
+        with redirect_stdout(None):  # Its tables quote real posts.
+            main()
+    except SystemExit as end:
+        if end.code:
+            raise
     return {"stages": stages}
 
 

@@ -45,14 +45,15 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--models", nargs="+", choices=MODELS, default=MODELS)
     add_storing_options(parser, "subjects")
     options = parser.parse_args()
     results = Results(options.results)
     for corpus in SUBJECT_CORPORA:
         posts = read_corpus(options.folder, corpus)
-        for name, make_model in MODELS.items():
+        for name in options.models:
             if options.redo or (corpus, name) not in results:
-                results[corpus, name] = measure(posts, make_model, options.seeds)
+                results[corpus, name] = measure(posts, MODELS[name], options.seeds)
     publish({"subjects": table(results)}, options.update_docs, page="quality.md")
 
 

@@ -70,6 +70,14 @@ def test_the_same_model_is_accepted_in_any_precision():
         Embedder(None, ENGLISH_MODEL, "cpu", 384, int8[::-1]).of_strings(pl.Series(["a post"]))
 
 
+@pytest.mark.slow
+def test_the_multilingual_int8_copy_agrees_with_its_original():
+    original = fitted_with(MULTILINGUAL_MODEL)
+    int8 = Embedder(None, MULTILINGUAL_MODEL, "cpu", 384, original)
+    assert int8.encoder.description.endswith("L12-v2 (int8) on cpu")
+    assert (int8.take_fingerprint(None) * original).sum(axis=1).min() > 0.98
+
+
 def test_an_encoder_is_probed_once():
     fingerprint, encoder = fitted_with(Projection(0)), Projection(0)
     embed(encoder, fingerprint)

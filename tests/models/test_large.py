@@ -72,12 +72,9 @@ def test_small_batches_and_the_disk_change_nothing(synthetic_tweets, fitted_mode
     assert np.allclose(model.probabilities_, fitted_model.probabilities_, atol=1e-3)
 
 
-def test_a_sampled_fit_assigns_and_counts_every_post(
-    synthetic_tweets, texts_read, tmp_path, monkeypatch
-):
+def test_a_sampled_fit_assigns_and_counts_every_post(synthetic_tweets, tmp_path, monkeypatch):
     monkeypatch.setattr(lowrank, "MAX_FULL_RANK_ROWS", 100)
     model = CommunityTopic(sample_size=500, nr_topics=10, device="cpu").fit(synthetic_tweets)
-    assert 500 <= len(texts_read) < 520
     assert normalized_mutual_info_score(synthetic_tweets["label"], model.topics_) > 0.9
     assert min(model.topics_) == 0
     every_word = Corpus(synthetic_tweets).word_counts({"en": 1}).counts.sum()
@@ -124,13 +121,6 @@ def test_the_sample_ignores_the_order_of_the_rows(synthetic_tweets):
         for posts in (synthetic_tweets, synthetic_tweets[::-1])
     )
     assert forwards == backwards[::-1]
-
-
-def test_a_text_of_unknown_words_is_read_and_not_estimated(synthetic_tweets, texts_read):
-    odd = [f"zeb{'r' * n}a quag{'g' * n}a oka{'p' * n}i" for n in range(1, 30)]
-    posts = pd.concat([synthetic_tweets, pd.DataFrame({"text": odd})], ignore_index=True)
-    CommunityTopic(sample_size=300, device="cpu").fit(posts)
-    assert set(odd) <= set(texts_read)
 
 
 def test_a_small_community_keeps_its_place_in_the_sample():

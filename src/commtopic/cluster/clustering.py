@@ -224,7 +224,9 @@ def _cross_validate(
     all_totals = np.hstack([whole.weights[:, None], whole.sums, whole.crowd_sums])
     matches: list[Matches] = []
     closeness: list[float] = []
-    for fold in _folds(np.setdiff1d(np.flatnonzero(np.isin(clusters.texts, read)), clusters.firsts)):
+    for fold in _folds(
+        np.setdiff1d(np.flatnonzero(np.isin(clusters.texts, read)), clusters.firsts)
+    ):
         texts, subcluster = clusters.texts[fold], clusters.subcluster[fold]
         centred, _, counts, _ = held_out = features.evidence(texts)
         totals = all_totals - features.totals(texts, centred, subcluster, len(whole))

@@ -45,15 +45,26 @@ class CentredEmbeddings:
         means = threads[:, threads.indices] @ self.thread_means[threads.indices].astype(np.float32)
         return unit_rows(centred + THREAD_WEIGHT * means)
 
+    def to_cluster(self, sample: Ints, stretch: Floats | None) -> Floats:
+        """The sample's unit vectors, with their threads, times the matrix `stretch` if any."""
+        vectors = np.empty((len(sample), len(self.mean)), dtype=np.float32)
+        for batch in vector_batches(len(sample)):
+            part = self.with_threads(sample[batch], self(sample[batch]))
+            vectors[batch] = part if stretch is None else unit_rows(part @ stretch)
+        return vectors
+
 
 def centre(
     embeddings: Callable[[Ints], Floats], sample: Ints, threads: sparse.csr_array
 ) -> CentredEmbeddings:
     """Centre the embeddings on the sample's mean. `threads` is threads × texts."""
-    vectors = embeddings(sample)
-    if not np.ptp(vectors, axis=0).max() > 1e-6:
+    first, total, varies = embeddings(sample[:1]), 0.0, False
+    for vectors in (embeddings(sample[batch]) for batch in vector_batches(len(sample))):
+        total += vectors.sum(axis=0, dtype=np.float64)
+        varies = varies or abs(vectors - first).max() > 1e-6
+    if not varies:
         raise CommtopicError("every text has the same embedding; check how they were made")
-    mean = vectors.mean(axis=0)
+    mean = np.divide(total, len(sample)).astype(np.float32)
     thread_means = np.zeros((threads.shape[0], len(mean)), dtype=np.float16)
     for batch in vector_batches(threads.shape[0]):
         members = averaging(threads[batch])

@@ -13,11 +13,11 @@ import polars as pl
 from commtopic.arrays import Floats, Ints, grouping, positions_in, slices, unit_rows, vector_batches
 from commtopic.embedding.cache import open_store, resumable
 from commtopic.embedding.encoders import Encoder, as_matrix, load_encoder
-from commtopic.embedding.hub import ENGLISH_MODEL, MULTILINGUAL_MODEL, is_default_model, load_model
-from commtopic.embedding.regression import Estimator
 from commtopic.embedding.estimation import MIN_EXAMPLES, Lesson, estimated, teach
 from commtopic.embedding.estimation import Embeddings as Embeddings
+from commtopic.embedding.hub import ENGLISH_MODEL, MULTILINGUAL_MODEL, is_default_model, load_model
 from commtopic.embedding.pieces import word_pieces
+from commtopic.embedding.regression import Estimator
 from commtopic.errors import CommtopicError, require_one_each
 from commtopic.execution.executor import LOCAL, Executor
 from commtopic.execution.memory import spilled_rows

@@ -16,7 +16,15 @@ from scipy import sparse
 
 from commtopic.arrays import Floats, Ints, unit_rows
 from commtopic.embedding.devices import in_batches_that_fit, resolve_device
-from commtopic.embedding.hub import ENGLISH_MODEL, MULTILINGUAL_MODEL, QUANTIZED_MODEL, QUANTIZED_WEIGHTS, REVISIONS, load_model, model_file
+from commtopic.embedding.hub import (
+    ENGLISH_MODEL,
+    MULTILINGUAL_MODEL,
+    QUANTIZED_MODEL,
+    QUANTIZED_WEIGHTS,
+    REVISIONS,
+    load_model,
+    model_file,
+)
 from commtopic.embedding.pieces import mapped_weights, word_pieces
 from commtopic.errors import CommtopicError
 from commtopic.execution.executor import LOCAL, Executor
@@ -112,7 +120,9 @@ class QuantizedEncoder:
         self.cache_key: str | None = key
 
     def fits(self, text: str) -> bool:
-        return _surely_fits(text, self.max_tokens) or len(self._tokenize([text])[0]) <= self.max_tokens
+        return (
+            _surely_fits(text, self.max_tokens) or len(self._tokenize([text])[0]) <= self.max_tokens
+        )
 
     def encode(self, texts: Sequence[str]) -> Floats:
         # One text at a time: int8 scales are shared by a batch, and would tie a vector to it.

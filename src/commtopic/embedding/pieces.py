@@ -12,7 +12,13 @@ import polars as pl
 from scipy import sparse
 
 from commtopic.arrays import Floats, Ints, numbered, slices
-from commtopic.embedding.hub import ENGLISH_MODEL, QUANTIZED_MODEL, QUANTIZED_WEIGHTS, model_file
+from commtopic.embedding.hub import (
+    ENGLISH_MODEL,
+    QUANTIZED_MODEL,
+    QUANTIZED_WEIGHTS,
+    model_file,
+    repository_of,
+)
 
 _TABLE = "embeddings.word_embeddings.weight"
 # The table in the pinned ONNX file. Importing onnx to find it would take half a second.
@@ -58,6 +64,7 @@ class WordPieces:
     def __init__(self, model: str) -> None:
         from tokenizers import Tokenizer
 
+        model = repository_of(model)
         self._repository = QUANTIZED_MODEL if model == ENGLISH_MODEL else model
         self.tokenizer = Tokenizer.from_file(str(model_file(self._repository, "tokenizer.json")))
         # The file pads and cuts every text to 128 tokens.

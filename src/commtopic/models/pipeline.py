@@ -84,7 +84,9 @@ def run_pipeline(
     members = members_of(clustering, clusters, centred)
     if estimator:
         members = _with_best_read(members, corpus, clustering, embedder)
-        estimator = estimator.with_subjects(clustering.assigner.cluster_centres, embeddings(evenly(sample)))
+        estimator = estimator.with_subjects(
+            clustering.assigner.cluster_centres, embeddings(evenly(sample))
+        )
     representatives = rank_representatives(corpus, *members)
     return CommunityFit(
         topics=describe_topics(clustering, topics, representatives, settings.top_n_words),
@@ -106,16 +108,19 @@ def run_pipeline(
 
 
 def _cluster(
-    centred: CentredEmbeddings, estimator: Estimator | None, words: WordCounts, crowds: Crowds, sample: Ints, settings: Settings
+    centred: CentredEmbeddings,
+    estimator: Estimator | None,
+    words: WordCounts,
+    crowds: Crowds,
+    sample: Ints,
+    settings: Settings,
 ) -> tuple[SampleClusters, Any, Any]:
     """The sample's clusters and subclusters, and the fitted reducer and clusterer."""
     seed, counts = settings.random_state, words.counts[sample]
     warn_if_no_structure(counts, seed)
     trim_heap()
-    vectors = centred.with_threads(sample, centred(sample))
-    if estimator:
-        vectors = unit_rows(vectors @ estimator.stretch(centred(evenly(sample))))
-    vectors = smooth_over_words(vectors, counts)
+    stretch = estimator.stretch(centred(evenly(sample))) if estimator else None
+    vectors = smooth_over_words(centred.to_cluster(sample, stretch), counts)
     graph = knn_graph(vectors, settings.device)
     points, reducer = reduce_dimensions(vectors, graph, settings.umap_model, settings.device, seed)
     min_size = min_size_in_sample(settings.min_topic_size, words.counts.shape[0], len(sample))
