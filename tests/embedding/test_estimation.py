@@ -5,12 +5,14 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
+from sklearn.linear_model import Ridge
 from sklearn.metrics import normalized_mutual_info_score
 
 from commtopic import CommunityTopic
 from commtopic.arrays import row_dots, unit_rows
 from commtopic.datasets import make_tweets
-from commtopic.embedding import embedder, estimation
+from commtopic.embedding import embedder, estimation, regression
 from commtopic.embedding.embedder import PROBES
 from commtopic.embedding.encoders import QuantizedEncoder
 from commtopic.embedding.hub import ENGLISH_MODEL, QUANTIZED_MODEL, QUANTIZED_WEIGHTS, model_file
@@ -102,12 +104,13 @@ def test_a_saved_model_estimates_new_posts_alike_in_any_batch(model, texts_read,
 
 
 def test_foreign_posts_are_read_and_left_out_as_if_every_text_had_been(
-    model, fitted_model, texts_read
+    model, synthetic_tweets, texts_read
 ):
     foreign = [*ODD, "xqz vbnm kkjh wrtp", "My cat sleeps on the sofa and snores"]
     left_out = [topic < 0 for topic in model.transform(foreign)[0]]
     assert sorted(texts_read) == sorted(foreign)
-    assert left_out == [topic < 0 for topic in fitted_model.transform(foreign)[0]]
+    exact = CommunityTopic(device="cpu", estimate_embeddings=False).fit(synthetic_tweets)
+    assert left_out == [topic < 0 for topic in exact.transform(foreign)[0]]
     assert sum(left_out) >= 3
 
 
@@ -135,6 +138,14 @@ def test_splitting_by_word_gives_the_tokenizers_pieces(texts):
     for row, text in enumerate(texts):
         pieces = vocabulary.tokenizer.encode(text, add_special_tokens=False).ids
         assert split[np.array([row])].pieces.tolist() == sorted(set(pieces))
+
+
+def test_the_corrections_are_the_ridge_regressions(monkeypatch):
+    monkeypatch.setattr(regression, "_STEPS", 60)
+    features = sparse.random_array((80, 30), density=0.2, format="csr", rng=0)
+    targets = np.random.default_rng(0).normal(size=(80, 3))
+    theirs = Ridge(regression._PIECE_RIDGE, fit_intercept=False).fit(features.toarray(), targets)
+    assert np.allclose(regression._ridge(features, targets), theirs.coef_.T, atol=1e-3)
 
 
 def test_the_table_of_pieces_is_the_one_in_the_onnx_file():

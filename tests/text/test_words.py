@@ -1,3 +1,4 @@
+import polars as pl
 import pytest
 
 from commtopic import CommtopicError
@@ -75,3 +76,8 @@ def test_a_language_is_named_by_its_code_or_in_english():
     assert list(named_languages(["es", "German", "english", "zh"])) == ["es", "de", "en", "zh"]
     with pytest.raises(CommtopicError, match="klingon"):
         named_languages("klingon")
+
+
+@pytest.mark.parametrize(("n_german", "expected"), [(0, ["en"]), (1, ["en"]), (4, ["en", "de"])])
+def test_a_small_minority_language_is_not_taken_for_plain_english(n_german, expected):
+    assert list(detect_languages(pl.Series(ENGLISH * 10 + GERMAN[:n_german]))) == expected

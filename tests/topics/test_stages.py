@@ -1,5 +1,3 @@
-from unittest.mock import patch
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,13 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.datasets import make_blobs
-from sklearn.linear_model import Ridge
 
 from commtopic.arrays import unit_rows
 from commtopic.cluster.assignment import topic_probabilities
 from commtopic.cluster.density import find_clusters
 from commtopic.cluster.neighbours import nearest_neighbours
-from commtopic.embedding.regression import word_coefficients, word_features
 from commtopic.topics.ctfidf import c_tf_idf, topic_name
 from commtopic.topics.trends import periods, trend_of
 
@@ -51,15 +47,6 @@ def test_texts_with_one_vector_still_get_all_their_neighbours():
     assert neighbours[:, 0].tolist() == list(range(len(vectors)))
     assert neighbours.min() >= 0
     assert np.isfinite(distances).all()
-
-
-@given(seeds)
-def test_word_effects_are_the_ridge_regressions(seed):
-    counts = random_counts(seed, 80)
-    features, targets = word_features(counts), np.random.default_rng(seed).normal(size=(80, 3))
-    theirs = Ridge(0.3, fit_intercept=False).fit(features.toarray(), targets).coef_.T
-    with patch("commtopic.embedding.regression._STEPS", 60):
-        assert np.allclose(word_coefficients(counts, targets.astype(np.float32)), theirs, atol=1e-3)
 
 
 @pytest.mark.parametrize(

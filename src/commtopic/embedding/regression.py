@@ -12,7 +12,10 @@ from commtopic.embedding.pieces import SplitTexts, WordPieces
 
 # A text is left to the encoder if more of its pieces than this were in no example.
 MAX_UNKNOWN_SHARE = 0.33
-DOUBTED_SHARE = 0.1
+# The shares of a collection's own texts that would be in doubt. The product finds foreign posts,
+# and the cosine random letters, whose estimates are long.
+DOUBTED_BY_PRODUCT = 0.15
+DOUBTED_BY_COSINE = 0.07
 
 _MAP_RIDGE = 4.0
 _PIECE_RIDGE = 0.6
@@ -38,8 +41,9 @@ class Estimator:
     corrections: Floats
     subjects: Floats | None = None
     """The uncentred unit centres of the fitted clusters."""
-    min_fit: float = 0
-    """Below this product with every subject, a new text's estimate is in doubt."""
+    min_product: float = 0
+    min_cosine: float = 0
+    """A new text's estimate is in doubt if its nearest subject falls short of either."""
 
     @classmethod
     def learn(cls, examples: sparse.csr_array, targets: Floats, vocabulary: WordPieces) -> Self:
@@ -83,14 +87,21 @@ class Estimator:
 
         Any estimate is drawn towards the collection, so a foreign text would seem to belong.
         """
-        subjects = subjects.astype(np.float32)
-        min_fit = np.quantile((embeddings @ subjects.T).max(axis=1), DOUBTED_SHARE)
-        return replace(self, subjects=subjects, min_fit=float(min_fit))
+        products = (embeddings @ subjects.T).max(axis=1)
+        cosines = products / np.linalg.norm(embeddings, axis=1)
+        return replace(
+            self,
+            subjects=subjects.astype(np.float32),
+            min_product=float(np.quantile(products, DOUBTED_BY_PRODUCT)),
+            min_cosine=float(np.quantile(cosines, DOUBTED_BY_COSINE)),
+        )
 
     def doubts(self, estimates: Floats) -> Bools:
         if self.subjects is None:
             return np.zeros(len(estimates), dtype=bool)
-        return (estimates.astype(np.float64) @ self.subjects.T).max(axis=1) < self.min_fit
+        products = (estimates.astype(np.float64) @ self.subjects.T).max(axis=1)
+        lengths = np.linalg.norm(estimates, axis=1)
+        return products < np.maximum(self.min_product, self.min_cosine * lengths)
 
     def stretch(self, centred: Floats) -> Floats:
         """The matrix that gives back, along each axis, what these centred embeddings have lost.
