@@ -85,7 +85,7 @@ def test_more_is_read_only_while_estimates_are_poor(good_cosine, n_read, monkeyp
         split = vocabulary.split(texts).matrix(np.arange(len(texts)))
         return unit_rows(split @ vocabulary.vectors(np.arange(len(vocabulary))))
 
-    assert len(estimation.teach(texts, rows, vocabulary, read, 0)[1].examples) == n_read
+    assert len(estimation.teach(texts, rows, vocabulary, read)[1].examples) == n_read
 
 
 def test_neither_row_order_nor_the_cache_changes_a_topic(model, synthetic_tweets, monkeypatch):

@@ -124,11 +124,11 @@ class Embedder:
         return backend
 
     def for_fit(
-        self, corpus: Corpus, given: Any, sample: Ints, estimate: bool, seed: int
+        self, corpus: Corpus, given: Any, sample: Ints, estimate: bool
     ) -> tuple[Embeddings, Lesson | None]:
         """As `of_texts`, but with `estimate` our own encoder may read only some of many texts."""
         if estimate and self.default and len(corpus.texts) > MIN_EXAMPLES:
-            return teach(corpus.texts.clean, sample, word_pieces(self.default), self._read, seed)
+            return teach(corpus.texts.clean, sample, word_pieces(self.default), self._read)
         return self.of_texts(corpus, given), None
 
     def of_texts(self, corpus: Corpus, given: Any) -> Embeddings:

@@ -92,12 +92,6 @@ def _load_by_name(name: str, device: str | None, resolved: str, is_default: bool
     return TransformerEncoder(load_model(name, device, is_default=is_default), name)
 
 
-def unload_encoders() -> None:
-    """Free the models that were loaded by name."""
-    _load_by_name.cache_clear()
-    word_pieces.cache_clear()
-
-
 class QuantizedEncoder:
     """all-MiniLM-L6-v2 with int8 weights on ONNX Runtime: the default for English on a CPU."""
 

@@ -119,7 +119,7 @@ def shared_words(counts: sparse.csr_array) -> Ints:
 
 
 def _features(has_piece: sparse.csr_array) -> sparse.csr_array:
-    """Scaled so that a long text weighs no more than a short one. IDF gave worse topics."""
+    """Scaled so that a long text weighs no more than a short one."""
     n_pieces = np.diff(has_piece.indptr)
     values = np.repeat(1 / np.sqrt(np.maximum(n_pieces, 1), dtype=np.float32), n_pieces)
     return sparse.csr_array((values, has_piece.indices, has_piece.indptr), has_piece.shape)

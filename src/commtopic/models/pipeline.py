@@ -69,7 +69,7 @@ def run_pipeline(
         corpus, settings.embedding_model, settings.language, settings.device, given, executor
     )
     fingerprint = embedder.take_fingerprint(given)
-    embeddings, lesson = embedder.for_fit(corpus, given, sample, settings.estimate_embeddings, seed)
+    embeddings, lesson = embedder.for_fit(corpus, given, sample, settings.estimate_embeddings)
     embeddings = held_for(sample, embeddings)
     estimator, read = (lesson.estimator, lesson.examples) if lesson else (None, sample)
     centred = centre(embeddings, sample, pools.threads)
@@ -82,8 +82,9 @@ def run_pipeline(
     groups = Groups.by_threshold(clustering.subclusters, settings.similarity_threshold_merging)
     topics = topics_of_groups(clustering, groups, settings.nr_topics)
     members = members_of(clustering, clusters, centred)
-    if estimator:
+    if estimator and len(read) < len(corpus.texts):
         members = _with_best_read(members, corpus, clustering, embedder)
+    if estimator:
         estimator = estimator.with_subjects(
             clustering.assigner.cluster_centres, embeddings(evenly(sample))
         )

@@ -85,18 +85,16 @@ def _languages_in(prose: tuple[str, ...]) -> Languages:
 def _is_plainly_english(prose: tuple[str, ...]) -> bool:
     """Whether stop words alone show any other language to be rare. The detector is slow to load."""
     codes = ["en", *sorted(stopwordsiso.langs() - {"en"})]
-    listed = pl.concat(
-        pl.DataFrame({"word": [*stop_words(code)], "code": n}) for n, code in enumerate(codes)
-    )
+    lists = (pl.DataFrame({"word": [*stop_words(c)], "code": n}) for n, c in enumerate(codes))
     words = (
-        pl.DataFrame({"word": prose}).with_row_index().with_columns(pl.col("word").str.split(" "))
+        pl.Series("word", prose, pl.String)
+        .str.split(" ")
+        .to_frame()
+        .with_row_index()
+        .explode("word")
     )
-    hits = (
-        words.explode("word")
-        .unique()
-        .filter(pl.col("word").str.len_chars() > 1)
-        .join(listed, on="word")
-    )
+    words = words.unique().filter(pl.col("word").str.len_chars() > 1)
+    hits = words.join(pl.concat(lists), on="word")
     places = hits["index"].to_numpy(), hits["code"].to_numpy()
     evidence = cells(np.ones(len(hits)), *places, (len(prose), len(codes))).toarray()
     others = (evidence > evidence[:, :1]).sum(axis=0).max() + sum(map(_is_not_latin, prose))
