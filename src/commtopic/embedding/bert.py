@@ -3,6 +3,7 @@
 Making it takes a fraction of the time that importing torch does.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ _EPSILON = 1e-12
 _FUSED = "com.microsoft"
 
 
-def quantized_bert(weights: dict[str, Floats], n_layers: int, n_heads: int) -> bytes:
+def quantized_bert(weights: Mapping[str, Floats], n_layers: int, n_heads: int) -> bytes:
     """The model from `pieces`, one text's 1 × tokens × width input embeddings, to its `states`."""
     graph = _Graph(weights)
     places = weights["embeddings.position_embeddings.weight"]
@@ -41,7 +42,7 @@ def quantized_bert(weights: dict[str, Floats], n_layers: int, n_heads: int) -> b
 class _Graph:
     """Each method adds a node, and returns the name of its output."""
 
-    def __init__(self, weights: dict[str, Floats]) -> None:
+    def __init__(self, weights: Mapping[str, Floats]) -> None:
         self._weights = weights
         self._nodes: list[Any] = []
         self._constants: list[TensorProto] = []

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import chain
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -19,6 +19,8 @@ from commtopic.embedding.hub import (
     model_file,
     repository_of,
 )
+
+Mapped = np.memmap[Any, Any]
 
 _TABLE = "embeddings.word_embeddings.weight"
 # The table in the pinned ONNX file. Importing onnx to find it would take half a second.
@@ -77,7 +79,7 @@ class WordPieces:
     def vectors(self, pieces: Ints) -> Floats:
         """What the encoder's first layer gets for each piece."""
         table, zero, scale = self._table
-        return (table[pieces].astype(np.float32, copy=False) - zero) * scale
+        return (_read_rows(table, pieces).astype(np.float32, copy=False) - zero) * scale
 
     def split(self, texts: pl.Series) -> SplitTexts:
         pieces, lengths = [], []
@@ -102,13 +104,13 @@ class WordPieces:
         return counts
 
     @cached_property
-    def _table(self) -> tuple[np.ndarray, float, float]:
+    def _table(self) -> tuple[Mapped, float, float]:
         """Pieces × dimensions as stored, and the zero point and scale that decode it."""
         if self._repository != QUANTIZED_MODEL:
             return mapped_weights(model_file(self._repository, "model.safetensors"))[_TABLE], 0, 1
         file = model_file(QUANTIZED_MODEL, QUANTIZED_WEIGHTS)
         table = np.memmap(file, np.uint8, "r", _QUANTIZED_OFFSET, _QUANTIZED_SHAPE)
-        return np.asarray(table), _QUANTIZED_ZERO, _QUANTIZED_SCALE
+        return table, _QUANTIZED_ZERO, _QUANTIZED_SCALE
 
 
 @lru_cache(maxsize=2)
@@ -116,15 +118,26 @@ def word_pieces(model: str) -> WordPieces:
     return WordPieces(model)
 
 
-def mapped_weights(file: Path) -> dict[str, Floats]:
+def mapped_weights(file: Path) -> dict[str, Mapped]:
     """A safetensors file's float32 tensors, left on disk: most rows of a table are never used."""
-    content = np.asarray(np.memmap(file, mode="r"))
-    start = 8 + int.from_bytes(content[:8].tobytes(), "little")
+    with file.open("rb") as content:
+        entries = json.loads(content.read(int.from_bytes(content.read(8), "little")))
+        start = content.tell()
     return {
-        name: content[start:][slice(*entry["data_offsets"])].view("<f4").reshape(entry["shape"])
-        for name, entry in json.loads(content[8:start].tobytes()).items()
+        name: np.memmap(file, "<f4", "r", start + entry["data_offsets"][0], tuple(entry["shape"]))
+        for name, entry in entries.items()
         if entry.get("dtype") == "F32"
     }
+
+
+def _read_rows(table: Mapped, rows: Ints) -> np.ndarray:
+    """`table[rows]`. Indexing would bring the pages around each row into memory: nearly all."""
+    values = np.empty((rows.size, table.shape[1]), table.dtype)
+    with Path(str(table.filename)).open("rb", buffering=0) as file:
+        for row, value in zip(rows.ravel().tolist(), values, strict=True):
+            file.seek(table.offset + row * value.nbytes)
+            file.readinto(value)
+    return values.reshape(*rows.shape, table.shape[1])
 
 
 def _lists(lengths: Ints, items: Ints, n_items: int) -> sparse.csr_array:
