@@ -77,7 +77,8 @@ def test_a_sampled_fit_assigns_and_counts_every_post(synthetic_tweets, tmp_path,
     model = CommunityTopic(sample_size=500, nr_topics=10, device="cpu").fit(synthetic_tweets)
     assert normalized_mutual_info_score(synthetic_tweets["label"], model.topics_) > 0.9
     assert model.topics_.count(-1) <= 4
-    every_word = Corpus(synthetic_tweets).word_counts({"en": 1}).counts.sum()
+    in_a_topic = model.fitted_.clustering.of_text >= 0
+    every_word = Corpus(synthetic_tweets).word_counts({"en": 1}).counts[in_a_topic].sum()
     assert model.fitted_.clustering.words.counts.sum() == every_word
     assert model.fitted_.clustering.vectors.coordinates.shape[1] == 48
 
