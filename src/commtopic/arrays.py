@@ -36,6 +36,14 @@ def look_up(table: Ints, keys: Ints) -> Ints:
     return found
 
 
+def positions_in(known: Ints, wanted: Ints) -> Ints:
+    """Where each wanted number is among the sorted known ones; -1 where it is not."""
+    places = np.searchsorted(known, wanted)
+    inside = places < len(known)
+    inside[inside] = known[places[inside]] == wanted[inside]
+    return np.where(inside, places, -1)
+
+
 def numbered(chosen: Bools, start: int = 0) -> Ints:
     """The chosen items numbered in order from `start`; -1 for the others."""
     return np.where(chosen, start + chosen.cumsum() - 1, -1)
@@ -77,6 +85,11 @@ def row_dots(one: Floats, other: Floats) -> Floats:
 def drawn_by_lot(weights: Floats | Ints, seed: int) -> Ints:
     """Every item, in the order of a draw in which its chance is in proportion to its weight."""
     return np.argsort(np.random.default_rng(seed).exponential(size=len(weights)) / weights)
+
+
+def evenly(items: Ints, at_most: int = 10_000) -> Ints:
+    """Evenly spaced items, enough to measure the whole by."""
+    return items[:: len(items) // at_most + 1]
 
 
 def without_gaps(labels: Ints) -> Ints:

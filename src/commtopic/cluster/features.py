@@ -10,14 +10,15 @@ from commtopic.arrays import (
     Floats,
     Ints,
     averaging,
-    column_blocks,
     links,
+    slices,
     unit_rows,
     vector_batches,
 )
 from commtopic.cluster.reduction import KnnGraph
 from commtopic.embedding.regression import shared_words
 from commtopic.errors import CommtopicError
+from commtopic.execution.threads import map_in_threads
 
 # The length of a thread's mean, beside that of a text's own embedding.
 THREAD_WEIGHT = 2.0
@@ -44,15 +45,26 @@ class CentredEmbeddings:
         means = threads[:, threads.indices] @ self.thread_means[threads.indices].astype(np.float32)
         return unit_rows(centred + THREAD_WEIGHT * means)
 
+    def to_cluster(self, sample: Ints, stretch: Floats | None) -> Floats:
+        """The sample's unit vectors, with their threads, times the matrix `stretch` if any."""
+        vectors = np.empty((len(sample), len(self.mean)), dtype=np.float32)
+        for batch in vector_batches(len(sample)):
+            part = self.with_threads(sample[batch], self(sample[batch]))
+            vectors[batch] = part if stretch is None else unit_rows(part @ stretch)
+        return vectors
+
 
 def centre(
     embeddings: Callable[[Ints], Floats], sample: Ints, threads: sparse.csr_array
 ) -> CentredEmbeddings:
     """Centre the embeddings on the sample's mean. `threads` is threads × texts."""
-    vectors = embeddings(sample)
-    if not np.ptp(vectors, axis=0).max() > 1e-6:
+    first, total, varies = embeddings(sample[:1]), 0.0, False
+    for vectors in (embeddings(sample[batch]) for batch in vector_batches(len(sample))):
+        total += vectors.sum(axis=0, dtype=np.float64)
+        varies = varies or abs(vectors - first).max() > 1e-6
+    if not varies:
         raise CommtopicError("every text has the same embedding; check how they were made")
-    mean = vectors.mean(axis=0)
+    mean = np.divide(total, len(sample)).astype(np.float32)
     thread_means = np.zeros((threads.shape[0], len(mean)), dtype=np.float16)
     for batch in vector_batches(threads.shape[0]):
         members = averaging(threads[batch])
@@ -72,9 +84,7 @@ def smooth_over_words(
     has_word = counts[:, shared_words(counts)].sign()
     idf = np.log(len(vectors) / has_word.sum(axis=0)).astype(np.float32)
     into_words = sparse.diags_array(idf) @ averaging(has_word.T.tocsr(), prior_texts)
-    smoothed = np.empty_like(vectors)
-    for block in column_blocks(vectors, min_width=64):
-        smoothed[:, block] = has_word @ (into_words @ vectors[:, block])
+    smoothed = _by_columns(lambda columns: has_word @ (into_words @ columns), vectors)
     for batch in vector_batches(len(vectors)):
         smoothed[batch] = unit_rows(vectors[batch] + weight * unit_rows(smoothed[batch]))
     return smoothed
@@ -89,12 +99,22 @@ def smooth_over_neighbours(vectors: Floats, graph: KnnGraph, n_steps: int = 8) -
     n_texts, others = len(vectors), graph.neighbours[:, 1:]
     edges = links(np.arange(n_texts).repeat(others.shape[1]), others.ravel(), (n_texts, n_texts))
     step = averaging(edges + edges.T)
-    smoothed = np.empty_like(vectors)
-    for block in column_blocks(vectors, min_width=64):
-        columns = vectors[:, block]
+
+    def smooth(columns: Floats) -> Floats:
         for _ in range(n_steps):
             columns = step @ columns
-        smoothed[:, block] = columns
+        return columns
+
+    smoothed = _by_columns(smooth, vectors)
     for batch in vector_batches(n_texts):
         smoothed[batch] = unit_rows(smoothed[batch])
     return smoothed
+
+
+def _by_columns(work: Callable[[Floats], Floats], vectors: Floats, width: int = 32) -> Floats:
+    """Apply a sparse product to a few columns at a time, which stay in the processor's cache."""
+    result, blocks = np.empty_like(vectors), slices(vectors.shape[1], width)
+    parts = map_in_threads(work, (vectors[:, block] for block in blocks))
+    for block, columns in zip(blocks, parts, strict=True):
+        result[:, block] = columns
+    return result

@@ -19,6 +19,7 @@ from commtopic.arrays import (
     Ints,
     averaging,
     column_blocks,
+    evenly,
     group_sums,
     grouping,
     links,
@@ -34,6 +35,7 @@ from commtopic.context.neighbourhoods import (
     weeks_of,
 )
 from commtopic.context.prior import held_out_gain
+from commtopic.pooling.communities import positions
 from commtopic.progress import log, stage
 from commtopic.text.corpus import Corpus
 from commtopic.text.distinct import find_fingerprints, fingerprints
@@ -78,7 +80,7 @@ def find_crowds(
         min_coverage: If the crowds that pass hold less of the sample, they may have by chance.
     """
     n_texts = len(neighbourhoods.sources)
-    axes = main_axes(embeddings(sample[:: len(sample) // 10_000 + 1]), n_components)
+    axes = main_axes(embeddings(evenly(sample)), n_components)
     vectors = np.zeros((n_texts, axes.shape[1]), dtype=np.float16)
     for texts in vector_batches(n_texts):
         vectors[texts] = embeddings(texts) @ axes
@@ -217,7 +219,9 @@ def _pairs(names: pl.Series, rows: Ints) -> tuple[Ints, Ints]:
     """A position among the rows and a fingerprint, for each name or listed name of those rows."""
     pairs = names.gather(rows).to_frame("name").with_row_index()
     pairs = (pairs.explode("name") if names.dtype == pl.List else pairs).drop_nulls()
-    return pairs["index"].to_numpy().astype(np.int64), fingerprints(pairs["name"])
+    distinct = pairs["name"].unique()
+    hashes = fingerprints(distinct)[positions(pairs["name"], distinct)]
+    return pairs["index"].to_numpy().astype(np.int64), hashes
 
 
 def pooled_crowds(

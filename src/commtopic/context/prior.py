@@ -27,8 +27,12 @@ def log_prior(
     That is what keeps a geneticist's post on tennis with tennis.
     """
     if not memberships.any():
-        return np.zeros((len(memberships), 1))
-    return strength * np.log(np.clip(1 + memberships @ lifts, 1 / max_lift, max_lift))
+        return np.zeros((len(memberships), 1), dtype=np.float32)
+    prior = memberships @ lifts
+    prior += 1
+    np.log(prior.clip(1 / max_lift, max_lift, out=prior), out=prior)
+    prior *= strength
+    return prior
 
 
 def held_out_gain(counts: sparse.csr_array, groups: Ints, smoothing: float = 0.3) -> Floats:

@@ -1,56 +1,116 @@
-"""Estimating a text's embedding from its words, by ridge regression."""
+"""Estimating a text's embedding from its word pieces, by ridge regression."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
-import polars as pl
 from scipy import sparse
 
-from commtopic.arrays import Bools, Floats, Ints, numbered, slices
-from commtopic.progress import log
+from commtopic.arrays import Bools, Floats, Ints, positions_in, row_dots, slices, vector_batches
+from commtopic.embedding.pieces import SplitTexts, WordPieces
 
-_RIDGE = 0.3
-_STEPS = 8
-_COLUMNS_PER_BLOCK = 32
-_MIN_KNOWN_SHARE = 0.5
-_BATCH_SIZE = 100_000
+# A text is left to the encoder if more of its pieces than this were in no example.
+MAX_UNKNOWN_SHARE = 0.33
+# The shares of a collection's own texts that would be in doubt. The product finds foreign posts,
+# and the cosine random letters, whose estimates are long.
+DOUBTED_BY_PRODUCT = 0.15
+DOUBTED_BY_COSINE = 0.07
+
+_MAP_RIDGE = 4.0
+_PIECE_RIDGE = 0.6
+_MAX_LOSS = 4
+_STEPS = 7
+_COLUMNS_PER_BLOCK = 64
 
 
 @dataclass(frozen=True)
 class Estimator:
-    """The linear model that embeds the texts that the encoder does not read."""
+    """The linear model that embeds the texts that the encoder does not read.
 
-
-def estimate_embeddings(
-    texts: pl.Series, counts: sparse.csr_array, sample: Ints, embed: Callable[[pl.Series], Floats]
-) -> Callable[[Ints], Floats]:
-    """Embed the sample and any text of mostly unknown words, and estimate the other texts.
-
-    That is some hundred times quicker, and enough to assign them: topics come from the sample.
-    Returns a function from row numbers to vectors.
+    A text is the scaled sum of its pieces. A piece is its input embedding times `piece_map`,
+    plus a correction of its own if the examples had it.
     """
-    known = shared_words(counts[sample])
-    batches = slices(len(texts), _BATCH_SIZE)
-    is_exact = np.concatenate([_is_mostly_unknown(counts[batch], known) for batch in batches])
-    is_exact[sample] = True
-    log.info(f"The embeddings of {np.sum(~is_exact):,} texts are estimated from their words")
-    exact, position = embed(texts.filter(is_exact)), numbered(is_exact)
-    examples = exact[position[sample]].astype(np.float32)
-    mean = examples.mean(axis=0)
-    coefficients = word_coefficients(counts[sample][:, known], examples - mean)
 
-    def embeddings(rows: Ints) -> Floats:
-        vectors = word_features(counts[rows][:, known]) @ coefficients + mean
-        vectors[is_exact[rows]] = exact[position[rows[is_exact[rows]]]]
-        return vectors
+    mean: Floats
+    covariance: Floats
+    """That of the examples' embeddings."""
+    piece_map: Floats
+    known: Ints
+    """The pieces of the examples, sorted."""
+    corrections: Floats
+    subjects: Floats | None = None
+    """The uncentred unit centres of the fitted clusters."""
+    min_product: float = 0
+    min_cosine: float = 0
+    """A new text's estimate is in doubt if its nearest subject falls short of either."""
 
-    return embeddings
+    @classmethod
+    def learn(cls, examples: sparse.csr_array, targets: Floats, vocabulary: WordPieces) -> Self:
+        """From examples × pieces, and the examples' embeddings."""
+        known = np.unique(examples.indices)
+        features = _features(examples[:, known])
+        sums = features @ vocabulary.vectors(known)
+        centre, mean = sums.mean(axis=0), targets.mean(axis=0)
+        sums, targets = sums - centre, targets - mean
+        gram = (sums.T @ sums).astype(np.float64)
+        gram += _MAP_RIDGE * row_dots(sums, sums).mean() * np.eye(len(gram))
+        piece_map = np.linalg.solve(gram, sums.T @ targets).astype(np.float32)
+        rest, blocks = targets - sums @ piece_map, slices(len(mean), _COLUMNS_PER_BLOCK)
+        corrections = np.hstack([_ridge(features, rest[:, b]) for b in blocks], dtype=np.float16)
+        covariance = targets.T @ targets / len(targets)
+        return cls(mean - centre @ piece_map, covariance, piece_map, known, corrections)
 
+    def estimates(
+        self, texts: SplitTexts, vocabulary: WordPieces
+    ) -> tuple[Callable[[Ints], Floats], Bools]:
+        """A function from row numbers to estimates, and which texts are too unknown for one.
 
-def _is_mostly_unknown(counts: sparse.csr_array, known: Ints) -> Bools:
-    n_words, n_known = np.diff(counts.indptr), np.diff(counts[:, known].indptr)
-    return n_known < np.maximum(_MIN_KNOWN_SHARE * n_words, 1)
+        An estimate is not scaled to length 1. As it is, its product with any vector is the
+        expected cosine of the encoder's, so that estimated and read texts can be compared.
+        """
+        texts, used = texts.compacted()
+        place = positions_in(self.known, used)
+        is_known = place >= 0
+        table = vocabulary.vectors(used) @ self.piece_map
+        table[is_known] += self.corrections[place[is_known]]
+
+        def features(rows: Ints) -> sparse.csr_array:
+            return _features(texts.matrix(rows))
+
+        known_share = [features(rows).power(2) @ is_known for rows in vector_batches(len(texts))]
+        is_unknown = np.concatenate(known_share) < 1 - MAX_UNKNOWN_SHARE
+        return lambda rows: features(rows) @ table + self.mean, is_unknown
+
+    def with_subjects(self, subjects: Floats, embeddings: Floats) -> Self:
+        """Doubt new texts that fit these subjects as badly as the worst of these embeddings do.
+
+        Any estimate is drawn towards the collection, so a foreign text would seem to belong.
+        """
+        products = (embeddings @ subjects.T).max(axis=1)
+        cosines = products / np.linalg.norm(embeddings, axis=1)
+        return replace(
+            self,
+            subjects=subjects.astype(np.float32),
+            min_product=float(np.quantile(products, DOUBTED_BY_PRODUCT)),
+            min_cosine=float(np.quantile(cosines, DOUBTED_BY_COSINE)),
+        )
+
+    def doubts(self, estimates: Floats) -> Bools:
+        if self.subjects is None:
+            return np.zeros(len(estimates), dtype=bool)
+        products = (estimates.astype(np.float64) @ self.subjects.T).max(axis=1)
+        lengths = np.linalg.norm(estimates, axis=1)
+        return products < np.maximum(self.min_product, self.min_cosine * lengths)
+
+    def stretch(self, centred: Floats) -> Floats:
+        """The matrix that gives back, along each axis, what these centred embeddings have lost.
+
+        Regression shrinks fine distinctions most, so clusters would follow only the broad ones.
+        """
+        variances, axes = np.linalg.eigh(self.covariance)
+        kept = np.square(centred @ axes).mean(axis=0) + 1e-9
+        return axes * np.sqrt((variances / kept).clip(1, _MAX_LOSS)) @ axes.T
 
 
 def shared_words(counts: sparse.csr_array) -> Ints:
@@ -58,28 +118,21 @@ def shared_words(counts: sparse.csr_array) -> Ints:
     return np.flatnonzero(np.bincount(counts.indices, minlength=counts.shape[1]) > 1)
 
 
-def word_features(counts: sparse.csr_array) -> sparse.csr_array:
-    """Which words each text has, scaled so that a long text weighs no more than a short one."""
-    n_words = np.diff(counts.indptr)
-    values = np.repeat(1 / np.sqrt(np.maximum(n_words, 1), dtype=np.float32), n_words)
-    return sparse.csr_array((values, counts.indices, counts.indptr), shape=counts.shape)
-
-
-def word_coefficients(counts: sparse.csr_array, targets: Floats) -> Floats:
-    """Words × dimensions: the ridge coefficients of the targets on `word_features(counts)`."""
-    features = word_features(counts)
-    blocks = slices(targets.shape[1], _COLUMNS_PER_BLOCK)
-    return np.hstack([_ridge(features, targets[:, block]) for block in blocks])
+def _features(has_piece: sparse.csr_array) -> sparse.csr_array:
+    """Scaled so that a long text weighs no more than a short one."""
+    n_pieces = np.diff(has_piece.indptr)
+    values = np.repeat(1 / np.sqrt(np.maximum(n_pieces, 1), dtype=np.float32), n_pieces)
+    return sparse.csr_array((values, has_piece.indices, has_piece.indptr), has_piece.shape)
 
 
 def _ridge(features: sparse.csr_array, targets: Floats) -> Floats:
     """Preconditioned conjugate gradients. SciPy's would go over the features once a column."""
-    diagonal = (features.power(2).sum(axis=0) + _RIDGE).astype(np.float32)[:, None]
+    diagonal = (features.power(2).sum(axis=0) + _PIECE_RIDGE).astype(np.float32)[:, None]
     residual = features.T @ targets
     coefficients, direction = np.zeros_like(residual), residual / diagonal
     error = _column_dots(residual, direction)
     for _ in range(_STEPS):
-        change = features.T @ (features @ direction) + _RIDGE * direction
+        change = features.T @ (features @ direction) + _PIECE_RIDGE * direction
         step = error / _column_dots(direction, change)
         coefficients += step * direction
         residual -= step * change

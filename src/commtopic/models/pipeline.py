@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from commtopic.arrays import Ints
-from commtopic.cluster.clustering import assign_texts
+import numpy as np
+import polars as pl
+
+from commtopic.arrays import Ints, evenly, row_dots, unit_rows, without_gaps
+from commtopic.cluster.clustering import Clustering, Members, assign_texts, members_of
 from commtopic.cluster.density import find_clusters, min_size_in_sample
 from commtopic.cluster.features import CentredEmbeddings, centre, smooth_over_words
 from commtopic.cluster.reduction import knn_graph, reduce_dimensions
@@ -13,7 +16,8 @@ from commtopic.cluster.sample import choose_sample, warn_if_no_structure
 from commtopic.cluster.subclusters import SampleClusters, find_subclusters
 from commtopic.context.crowds import Crowds, Cues, pooled_crowds
 from commtopic.context.neighbourhoods import find_pools
-from commtopic.embedding.embedder import Embedder
+from commtopic.embedding.embedder import Embedder, held_for
+from commtopic.embedding.regression import Estimator
 from commtopic.execution.executor import Executor
 from commtopic.execution.memory import trim_heap
 from commtopic.pooling.communities import Partition
@@ -28,6 +32,10 @@ from commtopic.topics.fitted import (
 )
 from commtopic.topics.merging import Groups
 from commtopic.topics.representatives import rank_representatives
+
+# The encoder reads this many candidates for the representatives of each cluster, or fewer of many.
+N_CANDIDATES = 5
+MAX_CANDIDATES = 300
 
 
 @dataclass(frozen=True)
@@ -61,16 +69,25 @@ def run_pipeline(
         corpus, settings.embedding_model, settings.language, settings.device, given, executor
     )
     fingerprint = embedder.take_fingerprint(given)
-    embeddings = embedder.for_fit(corpus, given, sample, words)
+    embeddings, lesson = embedder.for_fit(corpus, given, sample, settings.estimate_embeddings)
+    embeddings = held_for(sample, embeddings)
+    estimator, read = (lesson.estimator, lesson.examples) if lesson else (None, sample)
     centred = centre(embeddings, sample, pools.threads)
     crowds = pooled_crowds(corpus, pools, centred, sample, words.counts, seed)
     cues = Cues.of(corpus, crowds.memberships, settings.pooling)
-    clusters, reducer, clusterer = _cluster(centred, words, crowds, sample, settings)
-    clustering, members = assign_texts(corpus, centred, words, crowds, cues, clusters, executor)
+    clusters, reducer, clusterer = _cluster(centred, estimator, words, crowds, sample, settings)
+    clustering = assign_texts(corpus, centred, words, crowds, cues, clusters, read, executor)
     if custom_words is not words:
         clustering = clustering.described_by(custom_words, clustering.of_text)
     groups = Groups.by_threshold(clustering.subclusters, settings.similarity_threshold_merging)
     topics = topics_of_groups(clustering, groups, settings.nr_topics)
+    members = members_of(clustering, clusters, centred)
+    if estimator and len(read) < len(corpus.texts):
+        members = _with_best_read(members, corpus, clustering, embedder)
+    if estimator:
+        estimator = estimator.with_subjects(
+            clustering.assigner.cluster_centres, embeddings(evenly(sample))
+        )
     representatives = rank_representatives(corpus, *members)
     return CommunityFit(
         topics=describe_topics(clustering, topics, representatives, settings.top_n_words),
@@ -84,7 +101,7 @@ def run_pipeline(
         ),
         default_encoder=embedder.default,
         encoder_fingerprint=fingerprint,
-        estimator=None,
+        estimator=estimator,
         post_hashes=post_hashes(corpus.posts),
         umap_model=reducer,
         hdbscan_model=clusterer,
@@ -92,13 +109,19 @@ def run_pipeline(
 
 
 def _cluster(
-    centred: CentredEmbeddings, words: WordCounts, crowds: Crowds, sample: Ints, settings: Settings
+    centred: CentredEmbeddings,
+    estimator: Estimator | None,
+    words: WordCounts,
+    crowds: Crowds,
+    sample: Ints,
+    settings: Settings,
 ) -> tuple[SampleClusters, Any, Any]:
     """The sample's clusters and subclusters, and the fitted reducer and clusterer."""
     seed, counts = settings.random_state, words.counts[sample]
     warn_if_no_structure(counts, seed)
     trim_heap()
-    vectors = smooth_over_words(centred.with_threads(sample, centred(sample)), counts)
+    stretch = estimator.stretch(centred(evenly(sample))) if estimator else None
+    vectors = smooth_over_words(centred.to_cluster(sample, stretch), counts)
     graph = knn_graph(vectors, settings.device)
     points, reducer = reduce_dimensions(vectors, graph, settings.umap_model, settings.device, seed)
     min_size = min_size_in_sample(settings.min_topic_size, words.counts.shape[0], len(sample))
@@ -107,3 +130,21 @@ def _cluster(
         sample, vectors, graph, cores, crowds, settings.nr_topics or 1, seed
     )
     return clusters, reducer, clusterer
+
+
+def _with_best_read(
+    members: Members, corpus: Corpus, clustering: Clustering, embedder: Embedder
+) -> Members:
+    """The encoder settles the order of each cluster's best texts, whose closeness is estimated."""
+    ranked = rank_representatives(corpus, *members).table
+    n_each = np.clip(MAX_CANDIDATES // ranked["cluster"].n_unique(), 2, N_CANDIDATES)
+    rows = ranked.filter(pl.int_range(pl.len()).over("cluster") < n_each)["Row"].to_numpy()
+    texts = corpus.texts.of_post[rows]
+    best = np.searchsorted(members.texts, texts)
+    read = embedder.of_strings(corpus.texts.clean.gather(texts))(np.arange(len(texts)))
+    centres = clustering.subclusters.cluster_centres[members.clusters[best]]
+    errors = row_dots(unit_rows(read - clustering.mean), centres) - members.closeness[best]
+    # Estimates lie closer to a centre than the encoder's vectors do, so a cluster's level is kept.
+    clusters, closeness = without_gaps(members.clusters[best]), members.closeness.copy()
+    closeness[best] += errors - (np.bincount(clusters, errors) / np.bincount(clusters))[clusters]
+    return members._replace(closeness=closeness)
