@@ -8,6 +8,7 @@ else each tool runs its own encoder, with our cache off. Each figure is the best
 
 import argparse
 import os
+import tempfile
 from timeit import repeat
 
 from bertopic import BERTopic
@@ -26,6 +27,24 @@ _CASES = [(_POSTS, True, 3), (1, True, 30), (_POSTS, False, 1), (1, False, 30)]
 
 def best(work, times):
     return min(repeat(work, number=1, repeat=times))
+
+
+def other_methods(ours, theirs, texts):
+    """BERTopic saves in its quickest way: as safetensors, without its encoder."""
+    with tempfile.TemporaryDirectory() as folder:
+        mine, its = f"{folder}/ours", f"{folder}/theirs"
+        calls = {
+            "get_document_info": (ours.get_document_info, lambda: theirs.get_document_info(texts)),
+            "save": (
+                lambda: ours.save(mine),
+                lambda: theirs.save(its, "safetensors", False, save_ctfidf=True),
+            ),
+            "load": (lambda: CommunityTopic.load(mine), lambda: BERTopic.load(its)),
+        }
+        return [
+            {"Method": name, "commtopic, ms": 1000 * best(a, 5), "BERTopic, ms": 1000 * best(b, 5)}
+            for name, (a, b) in calls.items()
+        ]
 
 
 def main():
@@ -56,12 +75,14 @@ def main():
                 "Times as fast": f"{seconds[1] / seconds[0]:.1f}",
             }
         )
+    others = other_methods(ours, theirs, texts[:_POSTS])
     thresholds = [
         {"Threshold": f"{value}", "Share of the fit's time": f"{seconds / fitting:.1%}"}
         for value in (0.7, 0.3, 0.1)
         for seconds in [best(lambda value=value: ours.merge_similar_topics(value), 3)]
     ]
-    publish({"transform": rows, "thresholds": thresholds}, options.update_docs, page="speed.md")
+    tables = {"transform": rows, "other methods": others, "thresholds": thresholds}
+    publish(tables, options.update_docs, page="speed.md")
     print(hardware())
 
 

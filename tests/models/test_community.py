@@ -102,9 +102,9 @@ def test_two_communities_on_one_subject_share_a_topic():
         other[column] = "other_" + other[column]
     both = pd.concat([one.assign(side=0), other.assign(side=1)], ignore_index=True)
     both["topic"] = CommunityTopic().fit(both).topics_
-    main = both.groupby(["label", "side"])["topic"].agg(lambda s: s.mode()[0]).unstack().dropna()
-    assert len(main) == 3
-    assert (main[0] == main[1]).all()
+    for _, posts in both[both["label"].isin(one["label"])].groupby("label"):
+        shares = pd.crosstab(posts["topic"], posts["side"], normalize="columns")
+        assert shares.min(axis=1).sum() > 0.75
 
 
 def test_one_event_gets_subjects_and_keeps_threads_together(shared):

@@ -1,5 +1,7 @@
 """The `commtopic` command. Its modules import nothing heavy until a command runs."""
 
+import atexit
+import gc
 import sys
 from importlib.metadata import version
 from io import TextIOWrapper
@@ -53,6 +55,9 @@ def _options(
 
 def main() -> None:
     """Run the command. A problem that the user can put right is one line, not a traceback."""
+    # Imports make many objects and little garbage, so looking for it only costs time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, TextIOWrapper):
         # Redirected on Windows it is cp1252, which has no emoji. Standard error does this already.
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -23,6 +23,7 @@ from commtopic.arrays import (
     group_sums,
     grouping,
     links,
+    positions_in,
     unit_rows,
     vector_batches,
     without_gaps,
@@ -38,7 +39,7 @@ from commtopic.context.prior import held_out_gain
 from commtopic.pooling.communities import positions
 from commtopic.progress import log, stage
 from commtopic.text.corpus import Corpus
-from commtopic.text.distinct import find_fingerprints, fingerprints
+from commtopic.text.distinct import fingerprints
 from commtopic.vectors import k_means, main_axes
 
 
@@ -209,7 +210,7 @@ class Cues:
             return np.zeros((len(rows), self.memberships.shape[1]), dtype=np.float32)
         posts, cues = _pairs(names, rows)
         weeks = weeks_of(corpus.posts["created_at"].gather(rows))[posts]
-        weekly, usual = (find_fingerprints(self.known, cue) for cue in (cues + weeks, cues))
+        weekly, usual = (positions_in(self.known, cue) for cue in (cues + weeks, cues))
         found = np.where(weekly >= 0, weekly, usual)
         posts, found = posts[found >= 0], found[found >= 0]
         return averaging(grouping(posts, len(rows))) @ self.memberships[found].astype(np.float32)

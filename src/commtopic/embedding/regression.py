@@ -39,6 +39,7 @@ class Estimator:
     known: Ints
     """The pieces of the examples, sorted."""
     corrections: Floats
+    n_examples: int
     subjects: Floats | None = None
     """The uncentred unit centres of the fitted clusters."""
     min_product: float = 0
@@ -59,7 +60,9 @@ class Estimator:
         rest, blocks = targets - sums @ piece_map, slices(len(mean), _COLUMNS_PER_BLOCK)
         corrections = np.hstack([_ridge(features, rest[:, b]) for b in blocks], dtype=np.float16)
         covariance = targets.T @ targets / len(targets)
-        return cls(mean - centre @ piece_map, covariance, piece_map, known, corrections)
+        return cls(
+            mean - centre @ piece_map, covariance, piece_map, known, corrections, len(targets)
+        )
 
     def estimates(
         self, texts: SplitTexts, vocabulary: WordPieces

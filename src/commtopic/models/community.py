@@ -13,7 +13,7 @@ import polars as pl
 from pandas.api.types import is_float, is_list_like, is_scalar
 from scipy import sparse
 
-from commtopic.arrays import Bools, Floats, Ints, rows_at, vector_batches
+from commtopic.arrays import Bools, Floats, Ints, rows_at
 from commtopic.cluster.clustering import Clustering
 from commtopic.cluster.refinement import FittedTexts
 from commtopic.cluster.sample import SAMPLE_SIZE
@@ -476,11 +476,9 @@ class CommunityTopic(TopicModel[CommunityFit]):
     @property
     def probabilities_(self) -> Floats:
         """Each fitted post's probability for its topic; with `calculate_probabilities`, for all."""
-        clustering = self._fit.clustering
-        texts = vector_batches(len(clustering.of_text))
-        batches = ((clustering.vectors[batch], clustering.of_text[batch]) for batch in texts)
-        _, probabilities = self._fit.probabilities(batches, self.calculate_probabilities)
-        return rows_at(probabilities, clustering.text_of_post)
+        fit = self._fit
+        of_text = fit.text_probabilities(True) if self.calculate_probabilities else fit.certainties
+        return rows_at(of_text, fit.clustering.text_of_post)
 
     @property
     def context_weight_(self) -> float:
@@ -506,7 +504,7 @@ class CommunityTopic(TopicModel[CommunityFit]):
 
     @property
     def umap_model_(self) -> Any:
-        """The fitted reducer; None for ours on a GPU, and after `load`."""
+        """The fitted copy of your `umap_model`; None without one, and after `load`."""
         return self._fit.umap_model
 
     @property

@@ -152,12 +152,12 @@ def _encoder(fit: CommunityFit, settings: dict[str, Any]) -> str:
 
 def _embedding(fit: CommunityFit, settings: dict[str, Any]) -> Iterator[str]:
     encoder = _encoder(fit, settings)
-    if fit.estimator is None:
+    if fit.estimator is None or fit.estimator.n_examples == len(fit.clustering.of_text):
         yield f"The texts were embedded with {encoder}."
     else:
         yield (
-            f"Some thousands of the texts were embedded with {encoder}, and the embeddings of the "
-            "others were estimated by a linear model that was fitted on those."
+            f"We embedded {counted(fit.estimator.n_examples, 'text')} with {encoder}, and fitted "
+            "a linear model on those to estimate the embeddings of most of the others."
         )
 
 

@@ -53,6 +53,8 @@ def pack(value: Any, name: str, parts: Parts) -> Any:
             return {
                 "sparse": pack([value.data, value.indices, value.indptr, value.shape], name, parts)
             }
+        case list() if _is_strings(value):
+            return value
         case list():
             return [pack(item, f"{name}.{i}", parts) for i, item in enumerate(value)]
         case tuple():
@@ -72,7 +74,7 @@ def pack(value: Any, name: str, parts: Parts) -> Any:
 def unpack(packed: Any, parts: Parts, records: Records) -> Any:
     """The inverse of `pack`. It makes no object but the `records`."""
     match packed:
-        case list():
+        case list() if not _is_strings(packed):
             return [unpack(item, parts, records) for item in packed]
         case {"record": kind, "dict": pairs}:
             return records[kind](**unpack({"dict": pairs}, parts, records))
@@ -92,6 +94,11 @@ def unpack(packed: Any, parts: Parts, records: Records) -> Any:
         case dict():
             raise ValueError(f"unknown kind of value {list(packed)}")
     return packed
+
+
+def _is_strings(values: list[Any]) -> bool:
+    """A vocabulary is long, and needs no look at each item."""
+    return set(map(type, values)) == {str}
 
 
 FORMAT = 4

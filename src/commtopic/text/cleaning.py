@@ -10,10 +10,10 @@ from commtopic.io.markup import ELLIPSIS, ENTITIES, URL, USERNAME
 # Saved models hold hashes of the keys, so changing a pattern breaks their look-up of known texts.
 # Removal is broader than extraction in `io.markup`: it takes any domain as a handle, and bare
 # links. A link ends at the first non-ASCII character, as some scripts put no space after it.
-_HANDLE = rf"@{USERNAME}(?:[.-][A-Za-z0-9]+)*\.[a-z]{{2,}}\b|@{USERNAME}"
+HANDLE = rf"@{USERNAME}(?:[.-][A-Za-z0-9]+)*\.[a-z]{{2,}}\b|@{USERNAME}"
 _TLD = "com|org|net|edu|gov|info|app|dev|news|social|jp|[a-ik-z][a-z]"  # Not node.js/react.
-_LINK = rf"(?i:https?://|\bwww\.)[!-~]*|\b(?:[A-Za-z0-9-]+\.)+(?:{_TLD})/[!-~]*"
-_ATTRIBUTION = rf"(?:\b(?:RT|MT|HT|[hH]/[tT]|[vV]ia|cc)\b:?\s*)?(?:{_HANDLE})+(?:['’]s\b)?:?"
+LINK = rf"(?i:https?://|\bwww\.)[!-~]*|\b(?:[A-Za-z0-9-]+\.)+(?:{_TLD})/[!-~]*"
+_ATTRIBUTION = rf"(?:\b(?:RT|MT|HT|[hH]/[tT]|[vV]ia|cc)\b:?\s*)?(?:{HANDLE})+(?:['’]s\b)?:?"
 _CUT_END = rf"{ELLIPSIS}\s*(?:{URL}\s*)*$"
 _CUT_LINK = rf"\s(?:h|ht|htt|https?:?/?)\s?{ELLIPSIS}\s*$"
 # A half word at the end. "…" before a link is not one, as Twitter cuts between words there.
@@ -76,7 +76,7 @@ def _clean_batch(posts: pl.DataFrame) -> pl.DataFrame:
 def _strip_markup(text: pl.Expr) -> pl.Expr:
     return (
         text.str.replace(_CUT_LINK, "")
-        .str.replace_all(f"{_LINK}|{_ATTRIBUTION}|^RT\\b:?|{_EMOJI}|…", " ")
+        .str.replace_all(f"{LINK}|{_ATTRIBUTION}|^RT\\b:?|{_EMOJI}|…", " ")
         .str.replace_all(_INVISIBLES, " ")
         .str.normalize("NFKC")
         .str.replace_all(r"\s+", " ")

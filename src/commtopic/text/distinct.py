@@ -103,11 +103,6 @@ def fingerprints(texts: pl.Series) -> Ints:
     return np.fromiter(digests, dtype="S8", count=len(texts)).view("<i8")
 
 
-def find_fingerprints(known: Ints, wanted: Ints) -> Ints:
-    """Where each wanted fingerprint is among the sorted known ones; -1 where it is not."""
-    return positions_in(known, wanted)
-
-
 def _best_post_per_key(posts: pl.DataFrame, cleaned: pl.DataFrame, key_codes: pl.Series) -> Ints:
     """A row for each key, preferring an uncut post, then an original, then the earliest."""
     table = pl.concat([cleaned, posts.select("created_at", "id", "text")], how="horizontal")
@@ -187,7 +182,7 @@ class KnownTexts:
 
     def find(self, keys: pl.Series) -> Ints:
         """The text that has each key; -1 for a new one."""
-        return look_up(self.texts, find_fingerprints(self.hashes, fingerprints(keys)))
+        return look_up(self.texts, positions_in(self.hashes, fingerprints(keys)))
 
     def require_same_posts(self, keys: pl.Series, text_of_post: Ints) -> None:
         """Refuse posts that are not those that were fitted, in the same order."""

@@ -49,11 +49,11 @@ _NOT_STOP_WORDS = {
 Texts = Sequence[str] | pl.Series
 
 _LETTERS = r"[\p{L}\p{M}\p{N}\u200c\u200d]+"
-_WORD = rf"[#$]?{_LETTERS}(?:['&_-]{_LETTERS})*"
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+WORD = rf"[#$]?{_LETTERS}(?:['&_-]{_LETTERS})*"
+UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 # Numbers, amounts, times and ordinals; single letters; Japanese particles and verb endings.
-_NON_WORD = r"^[^\p{L}]*(?:st|nd|rd|th|am|pm)?$|^[^\p{L}]*[^\p{Han}\p{Hangul}]$|^\p{Hiragana}{1,3}$"
-_SHORT_NAME = r"^\$\p{L}|^#?\d[A-Z]$"  # $T and 5G.
+NON_WORD = r"^[^\p{L}]*(?:st|nd|rd|th|am|pm)?$|^[^\p{L}]*[^\p{Han}\p{Hangul}]$|^\p{Hiragana}{1,3}$"
+SHORT_NAME = r"^\$\p{L}|^#?\d[A-Z]$"  # $T and 5G.
 _ELISION = r"^(?:[cdjlmnst]|qu|dell|all|nell)'|'s$"
 # "war" is a stop word in German only. A mixed corpus drops it if this share of its uses is German.
 _MIN_STOP_SHARE = 1 / 3
@@ -255,10 +255,10 @@ def _is_in_vocabulary(keys: pl.Series) -> pl.Expr:
 def _tokens(texts: pl.Series) -> pl.DataFrame:
     """A row for each word of each text, in order: `text`, `key` and `word`."""
     spaced = texts.rename("written").str.replace_all("’", "'", literal=True)
-    unspaced = spaced.str.contains(_UNSPACED).arg_true()
+    unspaced = spaced.str.contains(UNSPACED).arg_true()
     if len(unspaced):
-        spaced = spaced.scatter(unspaced, [_add_spaces(text) for text in spaced.gather(unspaced)])
-    tokens = spaced.str.extract_all(_WORD).to_frame().with_row_index("text").explode("written")
+        spaced = spaced.scatter(unspaced, [add_spaces(text) for text in spaced.gather(unspaced)])
+    tokens = spaced.str.extract_all(WORD).to_frame().with_row_index("text").explode("written")
     forms = _normalise_tokens(tokens["written"].unique())
     return tokens.join(forms, on="written", maintain_order="left").drop("written")
 
@@ -276,15 +276,15 @@ def _normalise_tokens(spellings: pl.Series) -> pl.DataFrame:
             key=pl.when(pl.col("key").is_in(subject_tags()))
             .then("key")
             .otherwise(pl.col("key").str.strip_prefix("#")),
-            word=pl.when(written.str.contains(f"^[#$]|{_SHORT_NAME}"))
+            word=pl.when(written.str.contains(f"^[#$]|{SHORT_NAME}"))
             .then(written.str.strip_suffix("'s"))
             .otherwise("key"),
         )
-        .filter(pl.col("word").str.contains(_SHORT_NAME) | ~pl.col("key").str.contains(_NON_WORD))
+        .filter(pl.col("word").str.contains(SHORT_NAME) | ~pl.col("key").str.contains(NON_WORD))
     )
 
 
-def _add_spaces(text: str) -> str:
+def add_spaces(text: str) -> str:
     """Find the words of scripts that are written without spaces, by ICU's dictionaries."""
     from icu4py.breakers import WordBreaker
 

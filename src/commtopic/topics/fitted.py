@@ -19,7 +19,9 @@ from commtopic.arrays import (
     grouping,
     largest_first,
     look_up,
+    positions_in,
     slices,
+    vector_batches,
     without_gaps,
 )
 from commtopic.cluster.assignment import topic_probabilities
@@ -31,7 +33,7 @@ from commtopic.io.reconciliation import post_keys
 from commtopic.pooling.schemes import PoolMeans
 from commtopic.progress import log
 from commtopic.text.corpus import Corpus
-from commtopic.text.distinct import KnownTexts, find_fingerprints, fingerprints
+from commtopic.text.distinct import KnownTexts, fingerprints
 from commtopic.text.words import WordCounts
 from commtopic.topics.ctfidf import describe
 from commtopic.topics.merging import (
@@ -235,6 +237,17 @@ class CommunityFit(Fit):
             probabilities.append(of_all if every_topic else of_all.max(axis=1))
         return np.concatenate(topics), np.concatenate(probabilities)
 
+    def text_probabilities(self, every_topic: bool) -> Floats:
+        clustering = self.clustering
+        texts = vector_batches(len(clustering.of_text))
+        batches = ((clustering.vectors[batch], clustering.of_text[batch]) for batch in texts)
+        return self.probabilities(batches, every_topic)[1]
+
+    @cached_property
+    def certainties(self) -> Floats:
+        """Each fitted text's probability for its own topic."""
+        return self.text_probabilities(every_topic=False)
+
     def themes(self) -> pd.DataFrame:
         topics, clustering = self.topics, self.clustering
         whole = Groups(topics.of_subcluster, np.ones(len(topics.of_subcluster), dtype=bool))
@@ -291,4 +304,4 @@ def is_known_post(posts: pl.DataFrame, hashes: Ints) -> Bools:
     """Whether each post is among those with these hashes, or repeats an earlier row with its id."""
     keys = post_keys(posts).fill_null("")
     is_repeat = posts["id"].is_not_null() & ~keys.is_first_distinct()
-    return is_repeat.to_numpy() | (find_fingerprints(hashes, fingerprints(keys)) >= 0)
+    return is_repeat.to_numpy() | (positions_in(hashes, fingerprints(keys)) >= 0)

@@ -8,7 +8,7 @@ from textwrap import shorten
 
 from commtopic.errors import CommtopicError
 from commtopic.progress import log, stage
-from commtopic.text.cleaning import _HANDLE, _LINK
+from commtopic.text.cleaning import HANDLE, LINK
 from commtopic.topics.labels import MAX_LABEL_WORDS, label_key, sample_texts
 from commtopic.topics.table import Topics
 from commtopic.topics.tokens import tokenise
@@ -40,7 +40,7 @@ Give each topic a name of 2 to 5 words that tells it from the others, in the lan
 posts. Reply with exactly {n} lines, starting "1.", "2." and so on, each with one name."""
 
 _THINKING = re.compile(r"\A.*</think>", re.DOTALL)
-_ADDRESSES = re.compile(f"{_LINK}|{_HANDLE}")
+_ADDRESSES = re.compile(f"{LINK}|{HANDLE}")
 
 
 def name_topics(topics: Topics, chat: Chat) -> Topics:

@@ -9,7 +9,7 @@ import polars as pl
 import stopwordsiso
 
 from commtopic.io.markup import USERNAME
-from commtopic.text.words import _NON_WORD, _SHORT_NAME, _UNSPACED, _WORD, _add_spaces, stop_words
+from commtopic.text.words import NON_WORD, SHORT_NAME, UNSPACED, WORD, add_spaces, stop_words
 from commtopic.topics.ctfidf import stem
 
 
@@ -44,8 +44,8 @@ _FILLER = """
 _PROFANITY = r"fuck|^(?:bull)?shit(?:s|ty)?$|^(?:bitch(?:es)?|(?:cunt|faggot|nigg(?:a|er))[sz]?)$"
 _ADDRESS = r"\S*\w\.(?:com|org|net|gov|edu|co|ly|io|me)(?-u:\b)\S*|\S*://\S*|\S*\w[?&]\w+=\S*"
 _SPEAKER = r"(?-u:\b)[A-Z]{2}:"  # Initials, as in reports of a talk.
-_TOKEN = rf"(?:[A-Z]\.){{2,}}|\d+(?:[.,:]\d+)+\w*|{_WORD}|\S"
-# `_UNSPACED` again, as `re` does not know scripts by name.
+_TOKEN = rf"(?:[A-Z]\.){{2,}}|\d+(?:[.,:]\d+)+\w*|{WORD}|\S"
+# `UNSPACED` again, as `re` does not know scripts by name.
 _SCRIPTS = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u30ff\u3400-\u9fff]"
 _ADDED_SPACE = re.compile(f"(?<={_SCRIPTS}) (?={_SCRIPTS})")
 
@@ -59,8 +59,8 @@ def tokenise(texts: pl.DataFrame) -> pl.DataFrame:
         role, is_tag, is_handle.
     """
     prose = texts["clean"].str.replace_all("’", "'").str.replace_all(f"{_ADDRESS}|{_SPEAKER}", ".")
-    unspaced = prose.str.contains(_UNSPACED).arg_true()
-    prose = prose.scatter(unspaced, [_add_spaces(text) for text in prose.gather(unspaced)])
+    unspaced = prose.str.contains(UNSPACED).arg_true()
+    prose = prose.scatter(unspaced, [add_spaces(text) for text in prose.gather(unspaced)])
     writer = pl.coalesce(pl.col("Author").cast(pl.String), "clean").hash()
     tokens = (
         texts.select("group", writer=writer, written=(prose + " .").str.extract_all(_TOKEN))
@@ -91,13 +91,13 @@ def _forms(spellings: pl.Series) -> pl.DataFrame:
     role = (
         pl.when(~is_word | key.is_in(_MARKUP.split()) | key.str.contains(_PROFANITY))
         .then(Role.BREAK)
-        .when(is_tag | written.str.contains(_SHORT_NAME))
+        .when(is_tag | written.str.contains(SHORT_NAME))
         .then(Role.CONTENT)
         .when(key.is_in(_OPENERS.split()))
         .then(Role.OPENER)
         .when(key.is_in(_CLOSERS.split()) | key.str.contains(r"^\d+$"))
         .then(Role.CLOSER)
-        .when(key.is_in(list(stopped)) | key.str.contains(_NON_WORD))
+        .when(key.is_in(list(stopped)) | key.str.contains(NON_WORD))
         .then(Role.STOP)
         .otherwise(Role.CONTENT)
     )
