@@ -178,7 +178,7 @@ def tables(results):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--seeds", type=int, default=2, help="for each codebook; congress has 5")
+    parser.add_argument("--seeds", type=int, default=3, help="for each codebook; congress has 5")
     add_storing_options(parser, "steering")
     options = parser.parse_args()
     results = Results(options.results)

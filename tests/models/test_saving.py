@@ -53,6 +53,17 @@ def test_every_format_opens_whole(version, kind):
     assert model.transform(expected["texts"])[0] == expected["transformed"]
 
 
+def test_format_4_keeps_the_users_work():
+    folder = Path(__file__).parent / "format_4"
+    expected = json.loads((folder / "expected.json").read_text())["CommunityTopic"]
+    model = CommunityTopic.load(folder / "CommunityTopic")
+    assert model.get_topic_info()["Label"].tolist() == expected["labels"]
+    accuracy = model.get_coding_accuracy(dict(expected["codes"]))
+    assert accuracy[["Coded", "Recall"]].iloc[0].tolist() == pytest.approx(expected["accuracy"])
+    assert "commtopic 0.3.0" in model.get_methods()
+    assert "1 split" in model.get_methods()
+
+
 def test_a_model_of_format_1_can_be_saved_again(tmp_path):
     model = CommunityTopic.load(Path(__file__).parent / "format_1" / "CommunityTopic")
     model.update(make_tweets(200, seed=2, n_topics=4))

@@ -131,6 +131,12 @@ class Embedder:
             return teach(corpus.texts.clean, sample, word_pieces(self.default), self._read)
         return self.of_texts(corpus, given), None
 
+    def for_update(self, corpus: Corpus, given: Any) -> Embeddings:
+        """A batch teaches an estimator of its own, as the fit's would blur a new subject."""
+        estimate = self.estimator is not None and given is None and self.model is None
+        texts = np.arange(len(corpus.texts))
+        return replace(self, estimator=None).for_fit(corpus, given, texts, estimate)[0]
+
     def of_texts(self, corpus: Corpus, given: Any) -> Embeddings:
         """The vectors of the distinct texts. Given ones are averaged over a text's copies."""
         if given is None:
@@ -220,6 +226,12 @@ def held_for(sample: Ints, embeddings: Embeddings) -> Embeddings:
     """The same embeddings, with those of the sample worked out once: every stage reads them."""
     parts = (embeddings(sample[batch]) for batch in vector_batches(len(sample)))
     held = spilled_rows(parts, len(sample))
+
+    def for_update(self, corpus: Corpus, given: Any) -> Embeddings:
+        """A batch teaches an estimator of its own, as the fit's would blur a new subject."""
+        estimate = self.estimator is not None and given is None and self.model is None
+        texts = np.arange(len(corpus.texts))
+        return replace(self, estimator=None).for_fit(corpus, given, texts, estimate)[0]
 
     def of_texts(texts: Ints) -> Floats:
         places = positions_in(sample, texts)

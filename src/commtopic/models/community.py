@@ -598,7 +598,7 @@ class CommunityTopic(TopicModel[CommunityFit]):
         if not len(corpus.texts):
             text_of_post = np.append(old.text_of_post, corpus.texts.of_post)
             return replace(old, text_of_post=text_of_post), Representatives.none()
-        centred = self._embedder.of_texts(corpus, given)(np.arange(len(corpus.texts))) - old.mean
+        centred = self._embedder.for_update(corpus, given)(np.arange(len(corpus.texts))) - old.mean
         words, custom_words = super()._count_words(corpus), partial(self._count_words, corpus)
         settings = self.min_topic_size, self.device, self.random_state
         clustering, members = extend(old, corpus, centred, words, custom_words, *settings)

@@ -156,8 +156,8 @@ def _embedding(fit: CommunityFit, settings: dict[str, Any]) -> Iterator[str]:
         yield f"The texts were embedded with {encoder}."
     else:
         yield (
-            f"We embedded {counted(fit.estimator.n_examples, 'text')} with {encoder}, and fitted "
-            "a linear model on those to estimate the embeddings of most of the others."
+            f"At least {fit.estimator.n_examples:,} of the texts were embedded with {encoder}. The "
+            "embeddings of any others were estimated by a linear model that was fitted on those."
         )
 
 

@@ -27,8 +27,8 @@ from commtopic.topics.propagation import AnchorGraph, Scores
 
 TEMPERATURE = 0.1
 # The kernel: how fast it falls with the cosine of two texts, and with that of their surroundings.
-SHARPNESS, SURROUNDINGS_SHARPNESS, SURROUNDINGS_WEIGHT = 2.0, 3.0, 0.5
-NOISE = 0.7
+SHARPNESS, SURROUNDINGS_SHARPNESS, SURROUNDINGS_WEIGHT = 2.0, 3.0, 1.0
+NOISE = 0.5
 # A small topic needs a little less evidence than a large one, or the large would take its edges.
 SIZE_EXPONENT = 0.3
 # A text may follow a correction only if it is this like the corrected one, by the kernel.
