@@ -4,6 +4,7 @@ import copy
 import re
 from dataclasses import replace
 from importlib.metadata import version
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -13,7 +14,6 @@ from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 
 from commtopic import CommtopicError, CommunityTopic, PooledLDA
-from commtopic.embedding.regression import Estimator
 from commtopic.io.provenance import Inputs
 from commtopic.report.anonymity import Anonymizer
 from commtopic.report.group_figure import group_figure
@@ -50,7 +50,7 @@ def test_the_methods_follow_what_was_done(fitted_model, tweets):
     assert "Bonferroni" not in methods
     assert "10 groups by label" in fitted_model.get_methods(by="label")
     assert "linear model" not in changed(fitted_model, estimator=None).get_methods()
-    estimated = changed(fitted_model, estimator=object.__new__(Estimator))
+    estimated = changed(fitted_model, estimator=SimpleNamespace(n_examples=100))
     assert "estimated by a linear model" in estimated.get_methods()
     lda = PooledLDA(pooling="hashtag", nr_topics=3, random_state=7).fit(tweets[:200])
     assert re.search("seed 7.*Dirichlet allocation with 3 topics.*hashtag", lda.get_methods())
