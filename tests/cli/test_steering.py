@@ -1,6 +1,8 @@
 """The commands that work on a result folder."""
 
 import shutil
+import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -9,6 +11,7 @@ from typer.testing import CliRunner
 
 from commtopic import CommtopicError, CommunityTopic
 from commtopic.cli import app
+from commtopic.cli.project import changing
 from commtopic.datasets import make_tweets
 
 
@@ -40,7 +43,7 @@ def _project(tweets, tmp_path_factory):
     first.to_parquet(folder / "first.parquet")
     codebook = f"--codebook={folder / 'codebook.csv'}"
     run(
-        "fit --where lang=en --title Ours --out",
+        "fit --where lang=en --title Ours --no-estimate --out",
         *map(str, [folder / "result", folder / "first.parquet"]),
         codebook,
     )
@@ -81,6 +84,14 @@ def test_posts_can_be_moved_by_a_file():
     run("edit result --assign moves.csv --threshold 0.9")
     assert posts()["topic_label"].value_counts()[posts()["topic_label"][row]] > 20
     assert CommunityTopic.load("result/model").fitted_.edits["reassigned text"] == 1
+
+
+def test_a_number_of_topics_is_reached_beside_the_edited_ones():
+    run("edit result --rename 1=Mine --topics 3")
+    assert posts()["topic"].max() == 2
+    assert "Mine" in set(posts()["topic_label"])
+    run("edit result --topics none")
+    assert posts()["topic"].max() > 2
 
 
 def test_a_sample_with_outdated_numbers_moves_no_post():
@@ -154,6 +165,28 @@ def test_several_files_can_be_compared(tweets):
     assert "Mine" in set(pd.read_csv("other/groups.csv")["Label"])
 
 
+def test_each_batch_is_a_source_and_an_anonymous_report_names_none(tweets):
+    for folder, part in {"client_a": tweets[600:750], "client_b": tweets[750:]}.items():
+        Path(folder).mkdir()
+        part.to_parquet(f"{folder}/week.parquet")
+        run(f"update result {folder}")
+    assert set(posts()["source_file"]) == {"first.parquet", "week.parquet", "week.parquet (2)"}
+    run("fit client_a client_b --model lda --by source_file --anonymous --out other")
+    for name in ("report.html", "brief.md", "groups.csv", "groups.svg"):
+        text = Path("other", name).read_text()
+        assert "source 2" in text
+        assert "client_" not in text.replace("\\", "")
+
+
+def test_a_folder_for_each_topic_is_rewritten_without_a_cluster(monkeypatch):
+    monkeypatch.setitem(sys.modules, "ray", None)
+    with changing(Path("result")) as project:
+        project.options = replace(project.options, by_topic=True)
+    run("edit result --drop 1")
+    parts = pd.read_parquet("result/posts-by-topic").set_index("id")["topic"].astype(int)
+    assert parts[posts()["id"]].tolist() == posts()["topic"].tolist()
+
+
 def test_fit_does_not_replace_the_users_work(tweets):
     tweets.to_parquet("tweets.parquet")
     run("edit result --rename 1=Mine")
@@ -164,6 +197,7 @@ def test_fit_does_not_replace_the_users_work(tweets):
 
 def test_edits_made_in_python_reach_the_files():
     model = CommunityTopic.load("result/model")
+    assert model.estimate_embeddings is False
     model.update_topics("result/posts.parquet", topics=posts()["topic"].replace(2, 1))
     model.save("result/model")
     run("report result")

@@ -21,7 +21,7 @@ from hypothesis import strategies as st
 from commtopic.errors import CommtopicError
 from commtopic.models.chat import named_by_server
 from commtopic.text.corpus import Corpus
-from commtopic.topics.naming import as_name, name_topics
+from commtopic.topics.naming import as_name, name_topics, without_handles
 from commtopic.topics.table import Topics
 
 SUBJECTS = ["lost luggage", "gate agent", "slow wifi"]
@@ -106,6 +106,14 @@ def test_no_handle_or_link_is_sent(server):
     sent = " ".join(body for _, body in server.requests)
     assert "so angry about the lost luggage" in sent
     assert not re.search("@|acme_air|jo_doe|sam_roe|example.org", sent)
+
+
+def test_handles_that_cleaning_leaves_are_not_sent_either(topics):
+    assert without_handles(topics)("ask @jane_doe or jane.bsky.social now").split() == [
+        "ask",
+        "or",
+        "now",
+    ]
 
 
 def test_the_key_goes_to_the_server_and_nowhere_else(server, caplog):

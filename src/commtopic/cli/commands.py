@@ -109,6 +109,9 @@ def fit(
     language: Language = None,
     embedding_model: EmbeddingModel = None,
     device: Device = None,
+    estimate: Annotated[
+        bool, typer.Option(help="Estimate most embeddings, or have the encoder read every text.")
+    ] = True,
     seed: Annotated[int, typer.Option(min=0, help="The seed of every random choice.")] = 0,
     title: Annotated[
         str | None, typer.Option(help="The report's title. By default it names the files.")
@@ -152,6 +155,7 @@ def fit(
             zeroshot_topic_list=codebook and as_codebook(codebook),
             min_topic_size=min_topic_size,
             embedding_model=embedding_model,
+            estimate_embeddings=estimate,
             device=device,
             ray_address=ray,
             sample_size=SAMPLE_SIZE if sample_size is None else sample_size,
@@ -159,12 +163,18 @@ def fit(
     model.set_params(pooling=pooling, language=_parse_languages(language), random_state=seed)
     output = OutputFolder.prepare(out, "fit", files)
     source = files[0].resolve().name + " and other files" * (len(files) > 1)
-    title = title or ", ".join([f"Topics in {source}", *(where or [])])
     with reporting(not quiet), open_executor(ray) as executor, resumable():
         selection = reading_options(columns, where, since, until)
         corpus = read_corpus(files, executor=executor, **selection)
         options = Options(
-            title, time_zone, by, bool(anonymous), executor.is_remote, columns or [], where or []
+            title=title or ", ".join([f"Topics in {source}", *(where or [])]),
+            time_zone=time_zone,
+            by=by,
+            anonymous=bool(anonymous),
+            by_topic=executor.is_remote,
+            columns=columns or [],
+            where=where or [],
+            is_title_of_inputs=not title,
         )
         options.check(corpus)
         _fit_and_write(model, corpus, output, options)

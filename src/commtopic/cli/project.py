@@ -9,8 +9,8 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from commtopic.cli.output import MODEL_FOLDER, OPTIONS, OutputFolder
-from commtopic.cli.results import ADDED_COLUMNS, Options, write_results
+from commtopic.cli.output import BY_TOPIC, MODEL_FOLDER, OPTIONS, OutputFolder
+from commtopic.cli.results import ADDED_COLUMNS, Options, without_our_names, write_results
 from commtopic.errors import CommtopicError
 from commtopic.execution.memory import bounded_memory
 from commtopic.io.columns import stack
@@ -29,6 +29,10 @@ class Project:
     model: TopicModel[Any]
     """With its posts, as if it had just been fitted."""
     options: Options
+
+    @property
+    def corpus(self) -> Corpus:
+        return self.model.fitted_.corpus
 
     @property
     def community_model(self) -> CommunityTopic:
@@ -95,14 +99,18 @@ def _checked(folder: Path) -> Path:
 def _open(folder: Path, embedding_model: str | None, device: str | None) -> Project:
     model = load_any(folder / MODEL_FOLDER, embedding_model, device)
     # Up to 0.2.0 the options were not kept, and the topic was the only column added.
-    options, added = Options(), ["topic"]
+    options, added = Options(by_topic=(folder / BY_TOPIC).exists()), ["topic"]
     try:
         if (folder / OPTIONS).exists():
             options = msgspec.json.decode((folder / OPTIONS).read_bytes(), type=Options)
             added = list(ADDED_COLUMNS)
-        corpus = Corpus(
-            stack(pl.scan_parquet(folder / "posts.parquet").drop(added).collect_batches())
-        )
+        else:
+            log.warning(
+                "This result is from an earlier version, which kept no title or time zone; "
+                "set them again with commtopic report --title and --time-zone"
+            )
+        batches = pl.scan_parquet(folder / "posts.parquet").drop(added).collect_batches()
+        corpus = Corpus(without_our_names(stack(batches)))
     except (msgspec.DecodeError, pl.exceptions.PolarsError) as error:
         raise CommtopicError(
             f"the results in {folder} are damaged ({error}); restore them"

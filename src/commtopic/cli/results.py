@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,9 @@ import polars as pl
 from rich.console import Console
 from rich.table import Column, Table
 
-from commtopic.arrays import Floats, Ints, group_sizes
+from commtopic.arrays import Floats, Ints, group_sizes, slices
 from commtopic.cli.output import BY_TOPIC, OPTIONS
+from commtopic.io.provenance import Inputs
 from commtopic.io.reading import Paths, read_inputs
 from commtopic.models.base import DEFAULT_TITLE, TopicModel
 from commtopic.persistence.documents import write_document
@@ -33,6 +35,7 @@ from commtopic.topics.table import Topics
 MAX_TOPICS_SHOWN = 20
 ADDED_COLUMNS = ("topic", "topic_label", "topic_probability", "community")
 SOURCE_FILE = "source_file"
+_ROWS_PER_WRITE = 500_000
 _FILE = "the file that commtopic read"
 
 
@@ -47,6 +50,8 @@ class Options:
     by_topic: bool = False
     columns: list[str] = field(default_factory=list)
     where: list[str] = field(default_factory=list)
+    is_title_of_inputs: bool = False
+    """Whether the title was made of the files' names, which an anonymous report leaves out."""
 
     def check(self, corpus: Corpus) -> None:
         """Refuse, before the slow work, what the report would."""
@@ -64,17 +69,30 @@ class Options:
 def read_corpus(files: Paths, earlier: Corpus | None = None, **options: Any) -> Corpus:
     """The files' posts. A column of theirs that has the name of one of ours is renamed.
 
-    If the files are several, or the `earlier` posts' were, a column names each post's.
+    If the files are several, or follow `earlier` posts, a column names each post's.
     """
     posts, inputs = read_inputs(files, source_column=_FILE, **options)
-    has_several = len(inputs.files) > 1 or (earlier is not None and SOURCE_FILE in earlier.others)
-    if has_several and SOURCE_FILE not in posts:
-        paths = posts[_FILE].unique().to_list()
-        names = posts[_FILE].replace_strict(
-            paths, without_folders([str(Path(p).absolute()) for p in paths])
+    if (len(inputs.files) > 1 or earlier) and SOURCE_FILE not in posts:
+        paths = posts[_FILE].unique(maintain_order=True).to_list()
+        taken = set(
+            earlier.others[SOURCE_FILE].unique()
+            if earlier and SOURCE_FILE in earlier.others
+            else ()
         )
-        posts = posts.with_columns(names.alias(SOURCE_FILE))
-    return Corpus(_without_our_names(posts.drop(_FILE)), inputs=inputs)
+        names = [
+            next(new for n in count(1) if (new := name + f" ({n})" * (n > 1)) not in taken)
+            for name in without_folders([str(Path(path).absolute()) for path in paths])
+        ]
+        posts = posts.with_columns(posts[_FILE].replace_strict(paths, names).alias(SOURCE_FILE))
+    return Corpus(without_our_names(posts.drop(_FILE)), inputs=inputs)
+
+
+def name_source(corpus: Corpus, inputs: Inputs) -> None:
+    """Give the posts of a single file the column that names it, as more are about to follow."""
+    if SOURCE_FILE not in corpus.others:
+        name = inputs.files[0][0] if inputs.files else "first batch"
+        column = pl.repeat(name, len(corpus), eager=True).alias(SOURCE_FILE)
+        corpus.others = pl.DataFrame([*corpus.others, column])
 
 
 def write_results(model: TopicModel[Any], options: Options, folder: Path) -> None:
@@ -95,7 +113,8 @@ def write_results(model: TopicModel[Any], options: Options, folder: Path) -> Non
 
 def write_report(view: View, options: Options, folder: Path) -> None:
     by = options.grouping(view.get_corpus())
-    contents = view.contents(options.title, options.time_zone, by=by, anonymous=options.anonymous)
+    title = DEFAULT_TITLE if options.anonymous and options.is_title_of_inputs else options.title
+    contents = view.contents(title, options.time_zone, by=by, anonymous=options.anonymous)
     if groups := contents.groups:
         write_csv(pl.from_pandas(groups.table(contents.titles)), folder / "groups.csv")
         (folder / "groups.svg").write_text(group_figure(groups, contents.titles), "utf-8")
@@ -122,16 +141,18 @@ def write_posts(
     """Write the posts with our columns; if `by_topic`, also in a folder for each topic."""
     linked = communities.filter(pl.len().over("community") > 1)
     community = pl.Series("community", community_of(corpus.posts["author"], linked), pl.Int64)
-    posts = _without_our_names(corpus.table).with_columns(*columns, community)
+    posts = without_our_names(corpus.table).with_columns(*columns, community)
     write_csv(posts, folder / "posts.csv")
     posts.lazy().sink_parquet(folder / "posts.parquet")
     if by_topic:
-        from commtopic.execution.ray import write_partitioned
+        from pyarrow.parquet import write_to_dataset
 
-        write_partitioned(posts, "topic", folder / BY_TOPIC)
+        for part in slices(len(posts), _ROWS_PER_WRITE):
+            rows = posts[part].to_arrow()
+            write_to_dataset(rows, folder / BY_TOPIC, ["topic"], max_partitions=len(rows))
 
 
-def _without_our_names(posts: pl.DataFrame) -> pl.DataFrame:
+def without_our_names(posts: pl.DataFrame) -> pl.DataFrame:
     for taken in [name for name in ADDED_COLUMNS if name in posts]:
         name = f"input_{taken}"
         while name in posts:

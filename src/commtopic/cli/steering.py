@@ -62,18 +62,15 @@ def edit(
     if not any((rename, merge, split, drop, assign, codebook, threshold, topics)):
         raise CommtopicError("there is nothing to change; commtopic edit --help lists the edits")
     edits = Edits.parse(rename or [], merge or [], split or [], drop or [], assign)
-    settings: dict[str, Any] = {}
-    if threshold is not None:
-        settings = {"similarity_threshold_merging": parse_threshold(threshold), "nr_topics": None}
-    if topics is not None:
-        settings["nr_topics"] = _parse_count(topics)
     with reporting(not quiet), changing(folder, embedding_model, device) as project:
         edits.apply(project)
         if codebook:
             project.community_model.apply_codebook(codebook)
-        if settings:
-            model = project.community_model.set_params(**settings)
-            model.merge_similar_topics(model.similarity_threshold_merging)
+        if threshold is not None:
+            model = project.community_model.set_params(nr_topics=None)
+            model.merge_similar_topics(parse_threshold(threshold))
+        if topics is not None:
+            project.community_model.reduce_topics(nr_topics=_parse_count(topics))
     show_topics(project.model, project.model.topics_)
 
 
@@ -153,7 +150,7 @@ def update(
     Posts that it already has are skipped. --column and --where are as last time, unless given.
     """
     from commtopic.cli.project import changing
-    from commtopic.cli.results import read_corpus, show_digest
+    from commtopic.cli.results import name_source, read_corpus, show_digest
 
     with reporting(not quiet), changing(folder, embedding_model, device, files) as project:
         model, earlier = project.community_model, project.options
@@ -161,7 +158,8 @@ def update(
             log.info(f"Keeping the posts with {printable(', '.join(earlier.where))}, as last time")
         options = replace(earlier, columns=columns or earlier.columns, where=where or earlier.where)
         selection = reading_options(options.columns, options.where, since, until)
-        digest = model.update(read_corpus(files, model.fitted_.corpus, **selection))
+        name_source(project.corpus, model.fitted_.inputs)
+        digest = model.update(read_corpus(files, project.corpus, **selection))
         project.options = options
     show_digest(digest)
 
@@ -196,12 +194,13 @@ def report(
         "anonymous": anonymous,
         "title": title,
         "time_zone": time_zone,
+        "is_title_of_inputs": None if title is None else False,
     }
     with reporting(not quiet), changing(folder) as project:
         project.options = replace(
             project.options, **{k: v for k, v in given.items() if v is not None}
         )
-        project.options.check(project.model.fitted_.corpus)
+        project.options.check(project.corpus)
         if name_with and base_url:
             project.model.name_topics(name_with, base_url=base_url)
 

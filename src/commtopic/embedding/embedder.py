@@ -227,12 +227,6 @@ def held_for(sample: Ints, embeddings: Embeddings) -> Embeddings:
     parts = (embeddings(sample[batch]) for batch in vector_batches(len(sample)))
     held = spilled_rows(parts, len(sample))
 
-    def for_update(self, corpus: Corpus, given: Any) -> Embeddings:
-        """A batch teaches an estimator of its own, as the fit's would blur a new subject."""
-        estimate = self.estimator is not None and given is None and self.model is None
-        texts = np.arange(len(corpus.texts))
-        return replace(self, estimator=None).for_fit(corpus, given, texts, estimate)[0]
-
     def of_texts(texts: Ints) -> Floats:
         places = positions_in(sample, texts)
         return held[places] if (places >= 0).all() else embeddings(texts)

@@ -14,13 +14,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-import polars as pl
 import ray
-from pyarrow.parquet import read_metadata
 from ray import exceptions
 from ray._private import ray_constants
 
-from commtopic.arrays import slices
 from commtopic.errors import CommtopicError
 from commtopic.execution.process import override_attribute, override_environment
 from commtopic.progress import log
@@ -28,7 +25,6 @@ from commtopic.progress import log
 MAX_ATTEMPTS = 4
 _CONNECT_TIMEOUT_SECONDS = 10
 _PENDING_BATCHES_PER_CORE = 4
-_ROWS_PER_WRITE = 500_000
 _WORKER_LOST = (
     exceptions.LocalRayletDiedError,
     exceptions.NodeDiedError,
@@ -209,32 +205,6 @@ def _actor_pool(job: Any) -> Iterator[Callable[[Any], Any]]:
         if ray.is_initialized():  # After a shutdown, any call to Ray would start a new cluster.
             for actor in actors.values():
                 ray.kill(actor)
-
-
-def write_partitioned(table: pl.DataFrame, column: str, folder: Path) -> None:
-    """Have the cluster write Parquet files, in a folder for each value of the column."""
-    settings = ray.data.DataContext.get_current().copy()
-    settings.execution_options.preserve_order = True
-    settings.enable_progress_bars = settings.print_on_execution_start = False
-    # One at a time into Ray's object store, which moves to disk what it has no room for.
-    parts: list[Any] = [ray.put(table[p].to_arrow()) for p in slices(len(table), _ROWS_PER_WRITE)]
-    try:
-        with (
-            ray.data.DataContext.current(settings),
-            override_attribute(logging.getLogger("ray.data"), "handlers", []),
-        ):
-            ray.data.from_arrow_refs(parts).write_parquet(
-                str(folder.resolve()),
-                partition_cols=[column],
-                ray_remote_args={"max_retries": MAX_ATTEMPTS - 1},
-            )
-    except _WORKER_LOST as error:
-        raise _workers_lost() from error
-    if sum(read_metadata(file).num_rows for file in folder.rglob("*.parquet")) != len(table):
-        raise CommtopicError(
-            "the cluster's machines wrote the posts to disks of their own; "
-            "give --out a folder that they all share"
-        )
 
 
 def _workers_lost() -> CommtopicError:

@@ -126,7 +126,7 @@ class TopicModel(BaseEstimator, Visualizations, Generic[FitType]):
         return {topic: self._topics.words_of(topic) for topic in self._topics.sizes}
 
     def get_topic_info(self, topic: int | None = None) -> pd.DataFrame:
-        """Topic, Count, Name, Representation and Representative_Docs, for one `topic` or all."""
+        """Topic, Count, Name, Label, Representation and Representative_Docs of a `topic` or all."""
         topics = self._topics
         return topics.info_table(topics.sizes if topic is None else [topics.checked(topic)])
 

@@ -28,7 +28,8 @@ def topics_by_words(model: Any, corpus: Corpus) -> Ints:
         return fit.topics.of_post
     if not isinstance(fit, CommunityFit):
         return peak_topics(model.get_topic_vectors(corpus, text_only=True))
-    if not fit.context_weight:
+    # A thread draws its texts together even where no other context is used.
+    if not fit.context_weight and corpus.posts["reply_to_id"].is_null().all():
         return fit.topics.of_post
     clustering, rows = fit.clustering, corpus.texts.rows
     texts = clustering.text_of_post[rows]
@@ -39,7 +40,9 @@ def topics_by_words(model: Any, corpus: Corpus) -> Ints:
         ]
     )
     topics = look_up(fit.topics.of_subcluster, look_up(subclusters, corpus.texts.of_post))
-    return np.where(np.isin(clustering.text_of_post, fit.coded_texts), fit.topics.of_post, topics)
+    # Whether a text fits at all was judged without context, and by its embedding's true length.
+    stays = np.isin(clustering.text_of_post, fit.coded_texts) | (clustering.of_post < 0)
+    return np.where(stays, fit.topics.of_post, topics)
 
 
 def refit_topics(model: Any, corpus: Corpus, seed: int) -> Ints:
@@ -63,7 +66,7 @@ def refit_topics(model: Any, corpus: Corpus, seed: int) -> Ints:
 
 
 def _centred(clustering: Clustering, texts: Ints) -> Floats:
-    """These texts' centred embeddings, from their directions, as an embedding has length 1."""
+    """These texts' centred embeddings, from their directions, at the encoder's length of 1."""
     directions, mean = clustering.vectors[texts], clustering.mean
     along = directions @ mean
     lengths = np.sqrt(np.maximum(along**2 + 1 - mean @ mean, 0)) - along

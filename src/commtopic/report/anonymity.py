@@ -29,7 +29,9 @@ _LINK = re.compile(
 _LETTER = r"[^\W\u3000-\u9fff]"  # Chinese and Japanese put no space after a handle.
 # With an e-mail address's first half, and Mastodon's and Bluesky's domains.
 _MENTION = re.compile(rf"(?:[\w.+-]+(?=@[\w-]+\.[a-z]))?[@＠]({_LETTER}+(?:[.@-]{_LETTER}+)*)")
-# As in a default title. The account that was asked for may have no posts.
+# A group that is a file goes whole, with its folders.
+_FILE_NAME = re.compile(r"[^@].*\.[A-Za-z]\w{1,7}(?: \(\d+\))?")
+# As in a title. The account that was asked for may have no posts.
 _FILTER = re.compile(r"(?<=author=)([^\s,\0]+)")
 _TOKEN = re.compile(r"[\u3000-\u9fff]|[^\W_\u3000-\u9fff]+|\S")
 MAX_HANDLE_TOKENS = 8
@@ -47,6 +49,7 @@ class Anonymizer:
         # The longest first, as one name may be the end of another.
         self._files = sorted(enumerate(file_names, start=1), key=lambda file: -len(file[1]))
         self._numbers: dict[str, int] = {}
+        self._sources: dict[str, int] = {}
 
     def record(self, record: T) -> T:
         """A copy of a dataclass, with every text in it made anonymous, however deep."""
@@ -69,6 +72,8 @@ class Anonymizer:
             return None
         if field in _OUR_OWN_FIELDS:
             return value
+        if field == "name" and isinstance(value, str) and _FILE_NAME.fullmatch(value):
+            return f"source {self._sources.setdefault(value, len(self._sources) + 1)}"
         if isinstance(value, str):
             return self._pseudonym(value) if field in _ACCOUNT_FIELDS else self.text(value)
         if field == "words":

@@ -40,7 +40,7 @@ Give each topic a name of 2 to 5 words that tells it from the others, in the lan
 posts. Reply with exactly {n} lines, starting "1.", "2." and so on, each with one name."""
 
 _THINKING = re.compile(r"\A.*</think>", re.DOTALL)
-_ADDRESSES = re.compile(f"{LINK}|{HANDLE}")
+_ADDRESSES = re.compile(rf"{LINK}|{HANDLE}|[\w-]+\.bsky\.social\b")
 
 
 def name_topics(topics: Topics, chat: Chat) -> Topics:
@@ -97,9 +97,15 @@ def without_handles(topics: Topics) -> Callable[[str], str]:
     """A function that removes from a cleaned text the handles that were written with no @."""
     texts = sample_texts(topics.representatives, topics.of_subcluster, len(topics))
     handles = set(tokenise(texts).filter("is_handle")["key"])
-    return lambda text: re.sub(
-        r"#?(\w+)", lambda word: "" if word[1].lower() in handles else word[0], text, flags=re.ASCII
-    )
+
+    def redact(text: str) -> str:
+        # Cleaning turns a full-width ＠ into a plain one, after it has removed the handles.
+        text = _ADDRESSES.sub("", text)
+        return re.sub(
+            r"#?(\w+)", lambda m: "" if m[1].lower() in handles else m[0], text, flags=re.ASCII
+        )
+
+    return redact
 
 
 def _evidence(topics: Topics) -> dict[int, str]:
