@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -23,7 +23,7 @@ from commtopic.cluster.refinement import FittedTexts
 from commtopic.embedding.embedder import PROBES
 from commtopic.progress import log, printable
 from commtopic.topics.codebook import Codebook
-from commtopic.topics.codes import Vocabulary, keys_of
+from commtopic.topics.codes import Vocabulary, code_key, keys_of
 from commtopic.topics.editing import Editor
 from commtopic.topics.fitted import CommunityFit
 from commtopic.topics.propagation import AnchorGraph
@@ -39,87 +39,74 @@ MIN_LIKENESS = 0.3
 N_READ_PER_ENTRY = 12
 
 
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    texts: list[str]
+    """Its descriptions and examples."""
+    topics: list[int]
+    """Those that stand for it now, or else the number for a new one."""
+    is_changed: bool
+    """Whether it is new, or described anew. Texts move only into or out of such an entry."""
+    is_deleted: bool
+
+
 def apply_codebook(
     editor: Editor, texts: FittedTexts, codebook: Codebook, embed: Embed
 ) -> CommunityFit:
-    """With a topic for each entry that matches, numbered first in the codebook's order.
-
-    Earlier entries compete too, but texts move only into or out of one that is new or changed.
-    """
-    fit, vocabulary = editor.fit, Vocabulary(editor.fit)
-    n_topics, entries = len(fit.topics), fit.codebook | codebook.entries
-    names = list(entries)
-    old_topics = [[t for t in vocabulary.topics_called(name) if t < n_topics] for name in names]
-    is_changed = np.array(
-        [
-            fit.codebook.get(n) != entries[n] or not old
-            for n, old in zip(names, old_topics, strict=True)
-        ]
-    )
-    topics = [[t for t in old if t >= 0] or [n_topics + i] for i, old in enumerate(old_topics)]
-    is_deleted = np.array([old == [-1] for old in old_topics]) & ~is_changed
-
+    """With a topic for each entry that matches, numbered first. Earlier entries compete too."""
+    fit, entries = editor.fit, _all_entries(editor.fit, codebook)
     graph = AnchorGraph.of(fit.clustering, texts.words.counts)
-    entry_of_text = _match(fit, texts, graph, entries, ~is_deleted, embed)
-    of_text = fit.topic_of_text
-    changed_topics = [t for entry in np.flatnonzero(is_changed) for t in topics[entry]]
-    may_move = (look_up(is_changed, entry_of_text) > 0) | np.isin(of_text, changed_topics)
+    entry_of_text = _match(fit, texts, graph, entries, embed)
+    changed = [number for number, entry in enumerate(entries) if entry.is_changed]
+    in_changed = np.isin(
+        fit.topic_of_text, [t for number in changed for t in entries[number].topics]
+    )
+    may_move = np.isin(entry_of_text, changed) | in_changed
     may_move[fit.coded_texts] = may_move[fit.is_deleted] = False
-    # An example that is one of the posts is a coded post.
-    examples = [(i, text) for i in np.flatnonzero(is_changed) for text in entries[names[i]]]
-    coded = fit.clustering.known.find(keys_of([text for _, text in examples] or [""]))[
-        : len(examples)
-    ]
-    entry_of_text[coded[coded >= 0]] = np.array([i for i, _ in examples], dtype=int)[coded >= 0]
-    may_move[coded[coded >= 0]] = True
+    examples, of_example = _examples_among_posts(fit, entries, changed)
+    entry_of_text[examples], may_move[examples] = of_example, True
 
-    others = np.setdiff1d(range(n_topics), np.concatenate(topics)).tolist() or [-1]
-    centres = unit_rows(group_sums(of_text, graph.vectors))
-    for entry, allowed in enumerate([others, *topics], start=-1):
-        moving = np.flatnonzero(may_move & (entry_of_text == entry) & ~np.isin(of_text, allowed))
-        nearest = (
-            nearest_centres(graph.vectors[moving], centres[allowed])[0] if len(allowed) > 1 else 0
-        )
-        of_text[moving] = np.array(allowed)[nearest]
-
-    unmatched = [
-        n
-        for n, t, c in zip(names, topics, is_changed, strict=True)
-        if c and not np.isin(t, of_text).any()
-    ]
-    _report(fit, of_text, unmatched, np.concatenate(topics))
+    of_text = _topics_of_entries(fit, graph, entries, entry_of_text, may_move)
+    _report(fit, of_text, entries)
     of_text = editor.without_remains(of_text, fit.coded_texts)
-    sizes = np.bincount(of_text + 1, texts.copies, n_topics + 1)[1 : n_topics + 1]
-    leading = [topic for own in topics for topic in own]
+    leading = [topic for entry in entries for topic in entry.topics]
+    sizes = np.bincount(of_text + 1, texts.copies, len(fit.topics) + 1)[1:]
     order = np.array(list(dict.fromkeys([*leading, *np.argsort(-sizes, kind="stable").tolist()])))
-    pairs = [(topic, name) for name, own in zip(names, topics, strict=True) for topic in own]
-    labels = {topic: name for topic, name in pairs if topic not in fit.topics.labels}
-    edited = editor.reassigned(texts, of_text, leading, labels, order).with_coded(coded[coded >= 0])
-    # An entry that joined a topic of the same name is known by the codebook's spelling too.
-    named, aliases = Vocabulary(edited), dict(edited.topics.aliases)
-    for name in names:
-        for topic in filter(lambda topic: topic < len(edited.topics), named.topics_called(name)):
-            aliases[topic] = list(dict.fromkeys([*aliases.get(topic, []), name]))
+    labels = {
+        topic: entry.name
+        for entry in entries
+        for topic in entry.topics
+        if code_key(fit.topics.labels.get(topic, entry.name)) == code_key(entry.name)
+    }
     return replace(
-        edited,
-        topics=replace(edited.topics, aliases=aliases),
-        codebook=entries,
+        editor.reassigned(texts, of_text, leading, labels, order).with_coded(examples),
+        codebook={entry.name: entry.texts for entry in entries},
         entry_codes=fit.entry_codes | codebook.codes,
     )
 
 
+def _all_entries(fit: CommunityFit, codebook: Codebook) -> list[Entry]:
+    """The model's entries so far, and then the new ones."""
+    vocabulary, n_topics = Vocabulary(fit), len(fit.topics)
+    spellings = {code_key(name): name for name in fit.codebook}
+    given = {spellings.get(code_key(name), name): texts for name, texts in codebook.entries.items()}
+    entries: list[Entry] = []
+    for name, texts in (fit.codebook | given).items():
+        old = [topic for topic in vocabulary.topics_called(name) if topic < n_topics]
+        is_changed = fit.codebook.get(name) != texts or not old
+        topics = [topic for topic in old if topic >= 0] or [n_topics + len(entries)]
+        entries.append(Entry(name, texts, topics, is_changed, old == [-1] and not is_changed))
+    return entries
+
+
 def _match(
-    fit: CommunityFit,
-    texts: FittedTexts,
-    graph: AnchorGraph,
-    entries: dict[str, list[str]],
-    competes: Bools,
-    embed: Embed,
+    fit: CommunityFit, texts: FittedTexts, graph: AnchorGraph, entries: list[Entry], embed: Embed
 ) -> Ints:
     """Each text's entry, or -1. An entry that nothing resembles gets no text."""
-    phrases = [[re.sub("_+", " ", name), *described] for name, described in entries.items()]
+    phrases = [[re.sub("_+", " ", entry.name), *entry.texts] for entry in entries]
     entry_of_phrase = np.repeat(range(len(entries)), [*map(len, phrases)])
-    vectors = embed([phrase for entry in phrases for phrase in entry])
+    vectors = embed([phrase for of_entry in phrases for phrase in of_entry])
     vectors = unit_rows(group_sums(entry_of_phrase, vectors))
     directions = directions_of(fit.clustering, vectors)
 
@@ -128,21 +115,54 @@ def _match(
 
     cosines, probes = _best_cosines(graph, directions, vectors, read), embed(list(PROBES))
     unrelated = (probes @ probes.T)[np.triu_indices(len(probes), 1)].mean()
-    matched = np.flatnonzero(competes & ((cosines - unrelated) / (1 - unrelated) >= MIN_LIKENESS))
+    is_alike = (cosines - unrelated) / (1 - unrelated) >= MIN_LIKENESS
+    matched = np.flatnonzero(is_alike & [not entry.is_deleted for entry in entries])
     return look_up(matched, _choose_entries(graph, directions[matched]))
 
 
-def _report(fit: CommunityFit, of_text: Ints, unmatched: list[str], entry_topics: Ints) -> None:
-    if unmatched:
+def _examples_among_posts(
+    fit: CommunityFit, entries: list[Entry], numbers: list[int]
+) -> tuple[Ints, Ints]:
+    """The texts that some entries have as examples, which are thus coded, and each one's entry."""
+    examples = {text: number for number in numbers for text in entries[number].texts}
+    of_example = np.array(list(examples.values()), dtype=np.int64)
+    found = fit.clustering.known.find(keys_of(list(examples))) if examples else of_example
+    return found[found >= 0], of_example[found >= 0]
+
+
+def _topics_of_entries(
+    fit: CommunityFit,
+    graph: AnchorGraph,
+    entries: list[Entry],
+    entry_of_text: Ints,
+    may_move: Bools,
+) -> Ints:
+    """Each text's topic: the nearest of its entry's, or with no entry, of all the other topics."""
+    of_text, of_entries = fit.topic_of_text, [entry.topics for entry in entries]
+    others = np.setdiff1d(range(len(fit.topics)), np.concatenate(of_entries)).tolist() or [-1]
+    centres = unit_rows(group_sums(of_text, graph.vectors))
+    for entry, topics in enumerate([others, *of_entries], start=-1):
+        moving = np.flatnonzero(may_move & (entry_of_text == entry) & ~np.isin(of_text, topics))
+        if len(topics) == 1:
+            of_text[moving] = topics[0]
+        else:
+            nearest, _ = nearest_centres(graph.vectors[moving], centres[topics])
+            of_text[moving] = np.array(topics)[nearest]
+    return of_text
+
+
+def _report(fit: CommunityFit, of_text: Ints, entries: list[Entry]) -> None:
+    empty = [e.name for e in entries if e.is_changed and not np.isin(e.topics, of_text).any()]
+    if empty:
         log.warning(
             "No posts match these entries of the codebook, so they have no topic: "
-            f"{printable(', '.join(map(repr, unmatched)))}; if some should, add a description or "
+            f"{printable(', '.join(map(repr, empty)))}; if some should, add a description or "
             "examples"
         )
-    before = fit.topic_of_text
+    before, of_entries = fit.topic_of_text, {t for entry in entries for t in entry.topics}
     lost = group_sizes(before[before != of_text], len(fit.topics))
     for topic, name in fit.topics.labels.items():
-        if topic >= 0 and lost[topic] and topic not in entry_topics:
+        if topic >= 0 and lost[topic] and topic not in of_entries:
             log.warning(
                 f"The codebook took {lost[topic]:,} texts from your topic {printable(name)}"
             )
