@@ -138,6 +138,7 @@ def test_many_batches_come_back_in_order_and_can_be_changed_in_place(with_model,
 def test_a_cluster_that_we_start_listens_on_loopback_and_does_not_report():
     script = """
 import os, resource
+import polars  # It sets a variable of its own.
 import commtopic.execution.ray
 from commtopic.execution.executor import open_executor
 resource.setrlimit(resource.RLIMIT_NOFILE, (1024, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))

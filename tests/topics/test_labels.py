@@ -197,7 +197,8 @@ SAVED = sorted(Path(__file__).parents[1].glob("models/format_*/*/model.json"))
 @pytest.mark.parametrize("path", SAVED, ids=lambda path: "/".join(path.parts[-3:-1]))
 def test_saved_models_of_every_format_get_labels(path):
     model = (PooledLDA if "lda" in path.parent.name.lower() else CommunityTopic).load(path.parent)
-    assert_keeps_the_rules(model.fitted_.topics.default_labels)
+    # Saved labels stay through edits, which can leave a word in over a third of them.
+    assert_keeps_the_rules(replace(model.fitted_.topics, generated={}).default_labels)
 
 
 def test_topics_with_no_texts_to_read_are_numbered():
