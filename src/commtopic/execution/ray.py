@@ -76,7 +76,8 @@ def _start() -> None:
     proxy = {
         name: os.environ.get(name, os.environ.get(name.upper(), "")) for name in _NO_PLAIN_HTTP
     }
-    with on_loopback():
+    # Ray also redirects `breakpoint()`, which is undone once it has started.
+    with on_loopback(), override_environment({"PYTHONBREAKPOINT": ""}):
         ray.init(
             "local",
             include_dashboard=False,
