@@ -70,7 +70,8 @@ def demo(
     with reporting(True), bounded_memory():
         log.info(f"Making {posts:,} synthetic tweets")
         options = Options(title="Topics in synthetic tweets")
-        _fit_and_write(CommunityTopic(), Corpus(make_tweets(posts)), output, options)
+        corpus = Corpus(make_tweets(posts).rename(columns={"community": "input_community"}))
+        _fit_and_write(CommunityTopic(), corpus, output, options)
 
 
 def fit(
@@ -197,7 +198,13 @@ def transform(
 
     from commtopic.cli.output import OutputFolder
     from commtopic.cli.project import load_any
-    from commtopic.cli.results import read_corpus, show_topics, topic_columns, write_posts
+    from commtopic.cli.results import (
+        read_corpus,
+        show_topics,
+        topic_columns,
+        topic_labels,
+        write_posts,
+    )
     from commtopic.execution.memory import bounded_memory
     from commtopic.pooling.communities import communities_of
 
@@ -206,12 +213,13 @@ def transform(
     with reporting(not quiet), bounded_memory():
         corpus = read_corpus(files, **reading_options(columns, where, since, until))
         topics, probabilities = fitted.transform(corpus)
-        added = topic_columns(fitted.fitted_.topics, np.array(topics), probabilities)
+        of_post = np.array(topics)
+        added = topic_columns(topic_labels(fitted.fitted_.topics), of_post, probabilities)
         communities = communities_of(corpus.posts, fitted.communities, fitted.random_state)
         with output.writing() as folder:
             write_posts(corpus, added, communities, folder)
         log.info(f"Wrote the results to {out}")
-    show_topics(fitted, topics)
+    show_topics(fitted, of_post)
 
 
 def compare(
@@ -312,7 +320,6 @@ def _fit_and_write(
     output: "OutputFolder | None",
     options: "Options",
 ) -> None:
-    from commtopic.cli.output import MODEL_FOLDER
     from commtopic.cli.results import show_topics, write_results
     from commtopic.execution.memory import trim_heap
 
@@ -321,9 +328,8 @@ def _fit_and_write(
         trim_heap()
         with stage("Writing"), output.writing() as folder:
             write_results(model, options, folder)
-            model.save(folder / MODEL_FOLDER)
         log.info(f"Wrote the results to {output.folder}; start with report.html")
-    show_topics(model, model.topics_)
+    show_topics(model)
 
 
 def _parse_languages(languages: Language) -> str | list[str] | None:

@@ -7,8 +7,8 @@ from pathlib import Path
 import pandas as pd
 import polars as pl
 from rich.console import Console
-from rich.table import Column, Table
 
+from commtopic.cli.results import show_table
 from commtopic.evaluation.comparison import Comparison, notes_of, setting_of
 from commtopic.evaluation.runs import METRICS, STEPS
 from commtopic.progress import printable
@@ -55,12 +55,8 @@ def write_comparison(comparison: Comparison, folder: Path) -> None:
 def show_comparison(comparison: Comparison) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     for section in [section for section in _sections(comparison) if section.in_terminal]:
-        headings = (Column(name, overflow="fold") for name in section.table.columns)
-        table = Table(*headings, box=None, pad_edge=False)
-        for row in section.table.itertuples(index=False):
-            table.add_row(*map(printable, row))
         console.print(section.title, style="bold cyan")
-        console.print(table)
+        show_table(section.table)
         console.print("".join(f"{printable(remark)}\n" for remark in section.remarks))
     console.print("Conclusion", style="bold cyan")
     console.print(printable(comparison.conclusion()))

@@ -10,7 +10,7 @@ import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
 from shutil import rmtree
@@ -28,12 +28,13 @@ from commtopic.persistence.transaction import cannot_write, locked, not_replacea
 MODEL_FOLDER = "model"
 BY_TOPIC = "posts-by-topic"
 OPTIONS = "options.json"
+POSTS_INDEX = "posts-index"
 _POSTS = ("posts.csv", "posts.parquet")
 # What each command may write. It always writes the first.
 _RESULTS = {
     "fit": (
         *("topics.csv", "representatives.csv", "report.html", "brief.md", *_POSTS),
-        *("changes.csv", "groups.csv", "groups.svg", BY_TOPIC, OPTIONS),
+        *("changes.csv", "groups.csv", "groups.svg", BY_TOPIC, OPTIONS, POSTS_INDEX),
     ),
     "compare": (
         "comparison.csv",
@@ -55,6 +56,8 @@ class OutputFolder:
     inputs: Sequence[Path] = ()
     is_change: bool = False
     """Whether the results are made from the folder's own model, which may thus be replaced."""
+    kept: set[str] = field(default_factory=set)
+    """The earlier results that are still right. They stay, and need not be written again."""
 
     @classmethod
     def prepare(
@@ -77,7 +80,11 @@ class OutputFolder:
 
     @property
     def _names(self) -> tuple[str, ...]:
-        return _RESULTS[self.command]
+        return tuple(name for name in _RESULTS[self.command] if name not in self.kept)
+
+    def holds(self, name: str) -> bool:
+        """Whether this result is in the folder, just as it was written."""
+        return _entry(self.folder / name) in self._manifest()
 
     @contextmanager
     def writing(self) -> Iterator[Path]:
@@ -103,7 +110,7 @@ class OutputFolder:
                 change.commit(RESULT_MARK, self._names)
 
     def _write_manifest(self, staging: Path) -> None:
-        """List the staged results, and those of other commands that stay in the folder."""
+        """List the staged results, and the earlier ones that stay in the folder."""
         # A changed model is the user's work. It is left unlisted, so that no `fit` replaces it.
         names = self._names if self.is_change else (*self._names, MODEL_FOLDER)
         written = [staging / name for name in names]

@@ -9,8 +9,14 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from commtopic.cli.output import BY_TOPIC, MODEL_FOLDER, OPTIONS, OutputFolder
-from commtopic.cli.results import ADDED_COLUMNS, Options, without_our_names, write_results
+from commtopic.cli.output import BY_TOPIC, MODEL_FOLDER, OPTIONS, POSTS_INDEX, OutputFolder
+from commtopic.cli.results import (
+    ADDED_COLUMNS,
+    Options,
+    index_stamp,
+    without_our_names,
+    write_results,
+)
 from commtopic.errors import CommtopicError
 from commtopic.execution.memory import bounded_memory
 from commtopic.io.columns import stack
@@ -18,6 +24,7 @@ from commtopic.models.base import TopicModel
 from commtopic.models.community import CommunityTopic
 from commtopic.models.lda import PooledLDA
 from commtopic.paths import RESULT_MARK
+from commtopic.persistence.corpus_index import CorpusIndex
 from commtopic.persistence.storage import saved_kind
 from commtopic.persistence.transaction import locked
 from commtopic.progress import log, stage
@@ -29,6 +36,8 @@ class Project:
     model: TopicModel[Any]
     """With its posts, as if it had just been fitted."""
     options: Options
+    index: CorpusIndex | None
+    """The folder's, if it was made for these posts and this model."""
 
     @property
     def corpus(self) -> Corpus:
@@ -80,9 +89,10 @@ def changing(
         opened = project.model.fitted_
         yield project
         with stage("Writing"):
-            write_results(project.model, project.options, staging)
-            if project.model.fitted_ is not opened:
-                project.model.save(staging / MODEL_FOLDER)
+            if project.index and project.index.has_all_of(project.corpus):
+                output.kept.add(POSTS_INDEX)
+            same_model = {MODEL_FOLDER} if project.model.fitted_ is opened else set()
+            write_results(project.model, project.options, staging, output.kept | same_model)
     log.info(f"Rewrote the results in {folder}")
 
 
@@ -115,6 +125,27 @@ def _open(folder: Path, embedding_model: str | None, device: str | None) -> Proj
         raise CommtopicError(
             f"the results in {folder} are damaged ({error}); restore them"
         ) from None
+    if index := _index_of(folder, model):
+        index.restore(corpus)
+    else:
+        log.info(f"{folder} has no up-to-date {POSTS_INDEX}, so its posts are cleaned again")
+        _require_same_posts(folder, model, corpus)
+    model.fitted_ = replace(model.fitted_, corpus=corpus, communities=index and index.communities)
+    return Project(model, options, index)
+
+
+def _index_of(folder: Path, model: TopicModel[Any]) -> CorpusIndex | None:
+    """The folder's index, unless the posts or the model are not those that it was made for."""
+    if not all(map(OutputFolder(folder, "fit").holds, (POSTS_INDEX, "posts.parquet"))):
+        return None
+    try:
+        index = CorpusIndex.load(folder / POSTS_INDEX)
+    except CommtopicError:  # Another release wrote it.
+        return None
+    return index if index.stamp == index_stamp(model) else None
+
+
+def _require_same_posts(folder: Path, model: TopicModel[Any], corpus: Corpus) -> None:
     known, text_of_post = model.fitted_.known_texts()
     try:
         known.require_same_posts(corpus.cleaned["key"], text_of_post)
@@ -123,5 +154,3 @@ def _open(folder: Path, embedding_model: str | None, device: str | None) -> Proj
             f"the model in {folder} is not of the posts in its posts.parquet; restore the one "
             "that was saved with them, and add posts with commtopic update"
         ) from None
-    model.fitted_ = replace(model.fitted_, corpus=corpus)
-    return Project(model, options)

@@ -1,7 +1,8 @@
 """The files of a result folder, and what the commands print about topics."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -14,12 +15,12 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from commtopic.arrays import Floats, Ints, group_sizes, slices
-from commtopic.cli.output import BY_TOPIC, OPTIONS
+from commtopic.cli.output import BY_TOPIC, MODEL_FOLDER, OPTIONS, POSTS_INDEX
 from commtopic.io.provenance import Inputs
 from commtopic.io.reading import Paths, read_inputs
 from commtopic.models.base import DEFAULT_TITLE, TopicModel
+from commtopic.persistence.corpus_index import CorpusIndex, stamp_of
 from commtopic.persistence.documents import write_document
-from commtopic.pooling.communities import community_of
 from commtopic.progress import log, printable
 from commtopic.report.brief import brief_of
 from commtopic.report.formats import write_csv
@@ -31,6 +32,7 @@ from commtopic.report.view import View
 from commtopic.text.corpus import Corpus
 from commtopic.topics.grouping import check_grouping, without_folders
 from commtopic.topics.table import Topics
+from commtopic.topics.voices import shared_community_of
 
 MAX_TOPICS_SHOWN = 20
 ADDED_COLUMNS = ("topic", "topic_label", "topic_probability", "community")
@@ -95,16 +97,42 @@ def name_source(corpus: Corpus, inputs: Inputs) -> None:
         corpus.others = pl.DataFrame([*corpus.others, column])
 
 
-def write_results(model: TopicModel[Any], options: Options, folder: Path) -> None:
-    """Every file but the model. It must have its posts."""
+def write_results(
+    model: TopicModel[Any], options: Options, folder: Path, kept: Collection[str] = ()
+) -> None:
+    """Every file of a model that has its posts. `kept` may name the model and the posts' index."""
     fit, view = model.fitted_, model.get_view()
+    communities = view.get_communities()
+    # Native code writes the posts, while Python makes the labels and the report.
+    with ThreadPoolExecutor(1) as background:
+        probabilities = background.submit(lambda: model.probabilities_)
+        labels = topic_labels(fit.topics)
+
+        def posts() -> None:
+            columns = topic_columns(labels, fit.topics.of_post, probabilities.result())
+            write_posts(fit.corpus, columns, communities, folder, options.by_topic)
+
+        written = background.submit(posts)
+        _write_summaries(model, replace(view, get_communities=lambda: communities), options, folder)
+        if MODEL_FOLDER not in kept:
+            model.save(folder / MODEL_FOLDER)
+        if POSTS_INDEX not in kept:
+            found = communities if model.communities is None else None
+            CorpusIndex.of(fit.corpus, found, index_stamp(model)).save(folder / POSTS_INDEX)
+        written.result()
+
+
+def index_stamp(model: TopicModel[Any]) -> str:
+    """With the settings that decide the communities."""
+    return stamp_of(model.fitted_, int(model.random_state), model.communities is None)
+
+
+def _write_summaries(model: TopicModel[Any], view: View, options: Options, folder: Path) -> None:
     topics = model.get_topic_info().drop(columns="Representative_Docs")
     themes = np.array(view.outline.theme_titles, dtype=object)[view.outline.themes]
     topics["Theme"] = topics["Topic"].map(dict(enumerate(themes)))
     write_csv(pl.from_pandas(topics), folder / "topics.csv")
     write_csv(pl.from_pandas(model.get_representative_tweets()), folder / "representatives.csv")
-    columns = topic_columns(fit.topics, fit.topics.of_post, model.probabilities_)
-    write_posts(fit.corpus, columns, view.get_communities(), folder, options.by_topic)
     if view.get_digest:
         write_csv(pl.from_pandas(view.get_digest()), folder / "changes.csv")
     write_report(view, options, folder)
@@ -122,8 +150,12 @@ def write_report(view: View, options: Options, folder: Path) -> None:
     write_document(folder / "brief.md", "brief", brief_of(contents))
 
 
-def topic_columns(topics: Topics, of_post: Ints, probabilities: Floats) -> list[pl.Series]:
-    labels = pl.Series([topics.label(topic) for topic in range(-1, len(topics))])
+def topic_labels(topics: Topics) -> pl.Series:
+    """From topic -1 on."""
+    return pl.Series([topics.label(topic) for topic in range(-1, len(topics))])
+
+
+def topic_columns(labels: pl.Series, of_post: Ints, probabilities: Floats) -> list[pl.Series]:
     return [
         pl.Series("topic", of_post, pl.Int64),
         labels.gather(of_post + 1).alias("topic_label"),
@@ -138,12 +170,14 @@ def write_posts(
     folder: Path,
     by_topic: bool = False,
 ) -> None:
-    """Write the posts with our columns; if `by_topic`, also in a folder for each topic."""
-    linked = communities.filter(pl.len().over("community") > 1)
-    community = pl.Series("community", community_of(corpus.posts["author"], linked), pl.Int64)
-    posts = without_our_names(corpus.table).with_columns(*columns, community)
+    """Write the posts with our columns; if `by_topic`, also in a folder for each topic.
+
+    The corpus is `without_our_names`.
+    """
+    community = shared_community_of(corpus.posts["author"], communities)
+    posts = corpus.table.with_columns(*columns, pl.Series("community", community, pl.Int64))
     write_csv(posts, folder / "posts.csv")
-    posts.lazy().sink_parquet(folder / "posts.parquet")
+    posts.lazy().sink_parquet(folder / "posts.parquet", compression_level=1)
     if by_topic:
         from pyarrow.parquet import write_to_dataset
 
@@ -162,10 +196,11 @@ def without_our_names(posts: pl.DataFrame) -> pl.DataFrame:
     return posts
 
 
-def show_topics(model: TopicModel[Any], of_post: Sequence[int]) -> None:
-    """Print the topics with most of these posts, each with its words and a representative."""
+def show_topics(model: TopicModel[Any], of_post: Ints | None = None) -> None:
+    """Print the topics with most of these posts or the model's own, and what each is about."""
     topics: Topics = model.fitted_.topics
-    sizes = group_sizes(np.array(of_post), len(topics))
+    of_post = topics.of_post if of_post is None else of_post
+    sizes = group_sizes(of_post, len(topics))
     used = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)].tolist()
     table = Table(
         Column("Topic", justify="right"),

@@ -71,7 +71,7 @@ def edit(
             model.merge_similar_topics(parse_threshold(threshold))
         if topics is not None:
             project.community_model.reduce_topics(nr_topics=_parse_count(topics))
-    show_topics(project.model, project.model.topics_)
+    show_topics(project.model)
 
 
 def sample(

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from commtopic.cluster.assignment import Cutoffs
 from commtopic.cluster.clustering import Clustering
@@ -17,6 +18,7 @@ from commtopic.io.provenance import Inputs
 from commtopic.persistence.migrations import completed, migrate
 from commtopic.persistence.storage import (
     FORMAT,
+    Deferred,
     Records,
     damaged,
     read_model,
@@ -73,9 +75,9 @@ def save_model(folder: Path, kind: str, settings: dict[str, Any], fit: Fit) -> N
         settings["language"] = list(settings["language"])
     if isinstance(fit, CommunityFit):  # The entries themselves, not the path of their file.
         settings |= {"zeroshot_topic_list": fit.codebook or None, "seed_topic_list": None}
-    representatives = fit.topics.representatives.only_best(
-        MAX_REPRESENTATIVES, fit.topics.of_subcluster
-    )
+    best = partial(fit.topics.representatives.only_best, MAX_REPRESENTATIVES)
+    of_subcluster = fit.topics.of_subcluster
+    representatives = Representatives(cast(Any, Deferred(lambda: best(of_subcluster).table)))
     # Labels are made from the representatives, so they are settled before most of those go.
     generated = dict(enumerate(fit.topics.default_labels))
     fit = replace(

@@ -7,11 +7,11 @@ A data file is named after its checksum, so a new one never overwrites one that 
 import json
 import re
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, fields, is_dataclass
-from functools import partial
 from pathlib import Path
-from shutil import rmtree
+from shutil import copymode, rmtree
 from typing import Any, TypeVar
 
 import numpy as np
@@ -22,7 +22,13 @@ from scipy import sparse
 
 from commtopic.errors import CommtopicError
 from commtopic.paths import checksum
-from commtopic.persistence.transaction import Transaction, cannot_write, is_temporary, transaction
+from commtopic.persistence.transaction import (
+    Transaction,
+    cannot_write,
+    is_temporary,
+    sync,
+    transaction,
+)
 
 Records = dict[str, Callable[..., Any]]
 """What makes each kind of record from its saved fields."""
@@ -33,7 +39,15 @@ class Parts:
     """What JSON is no good for, by name."""
 
     arrays: dict[str, np.ndarray] = field(default_factory=dict)
-    tables: dict[str, pl.DataFrame] = field(default_factory=dict)
+    tables: dict[str, Any] = field(default_factory=dict)
+    """Each a table, or when saving, a `Deferred` one."""
+
+
+@dataclass(frozen=True)
+class Deferred:
+    """A table that is slow to make. It is made while the arrays are being written."""
+
+    make: Callable[[], pl.DataFrame]
 
 
 def pack(value: Any, name: str, parts: Parts) -> Any:
@@ -46,14 +60,16 @@ def pack(value: Any, name: str, parts: Parts) -> Any:
         case np.ndarray():
             parts.arrays[name] = np.ascontiguousarray(value)
             return {"array": name}
-        case pl.DataFrame():
+        case pl.DataFrame() | Deferred():
             parts.tables[name] = value
             return {"table": name}
+        case pl.Series():
+            return {"series": pack(value.to_frame(), name, parts)}
         case sparse.csr_array():
             return {
                 "sparse": pack([value.data, value.indices, value.indptr, value.shape], name, parts)
             }
-        case list() if _is_strings(value):
+        case list() if _is_plain(value):
             return value
         case list():
             return [pack(item, f"{name}.{i}", parts) for i, item in enumerate(value)]
@@ -74,7 +90,7 @@ def pack(value: Any, name: str, parts: Parts) -> Any:
 def unpack(packed: Any, parts: Parts, records: Records) -> Any:
     """The inverse of `pack`. It makes no object but the `records`."""
     match packed:
-        case list() if not _is_strings(packed):
+        case list() if not _is_plain(packed):
             return [unpack(item, parts, records) for item in packed]
         case {"record": kind, "dict": pairs}:
             return records[kind](**unpack({"dict": pairs}, parts, records))
@@ -84,6 +100,8 @@ def unpack(packed: Any, parts: Parts, records: Records) -> Any:
             return parts.arrays[name]
         case {"table": name}:
             return parts.tables[name]
+        case {"series": table}:
+            return unpack(table, parts, records).to_series()
         case {"tuple": items}:
             return tuple(unpack(items, parts, records))
         case {"sparse": items}:
@@ -96,9 +114,9 @@ def unpack(packed: Any, parts: Parts, records: Records) -> Any:
     return packed
 
 
-def _is_strings(values: list[Any]) -> bool:
+def _is_plain(values: list[Any]) -> bool:
     """A vocabulary is long, and needs no look at each item."""
-    return set(map(type, values)) == {str}
+    return set(map(type, values)) <= {str, int, float}
 
 
 FORMAT = 4
@@ -121,15 +139,10 @@ def check_destination(folder: Path) -> None:
 def write_model(folder: Path, kind: str, state: dict[str, Any]) -> None:
     check_destination(folder)
     parts = Parts()
-    packed = json.dumps(pack(state, "model", parts))
+    packed = pack(state, "model", parts)
     with transaction(folder) as change:
-        store = partial(_store, change.staging)
         try:
-            files = {
-                "state": store("json", lambda path: path.write_text(packed)),
-                "arrays": store("safetensors", partial(save_file, parts.arrays)),
-            }
-            files |= {name: store("parquet", t.write_parquet) for name, t in parts.tables.items()}
+            files = _store(change.staging, packed, parts)
         except (SafetensorError, pl.exceptions.PolarsError) as error:
             raise cannot_write(folder, error) from error
         index = {"library": "commtopic", "format": FORMAT, "model": kind, "files": files}
@@ -173,10 +186,17 @@ def saved_format(folder: Path) -> int:
 def read_model(folder: Path, records: Records) -> dict[str, Any]:
     index = _checked_index(folder)
     try:
-        files = {name: _checked_file(folder, file) for name, file in index["files"].items()}
-        packed, arrays = json.loads(files.pop("state").read_bytes()), load_file(files.pop("arrays"))
-        tables = {name: pl.read_parquet(path.read_bytes()) for name, path in files.items()}
-        return dict(unpack(packed, Parts(arrays, tables), records))
+        files = {name: _listed_file(folder, file) for name, file in index["files"].items()}
+        largest = files.pop("arrays")
+        with ThreadPoolExecutor(1) as background:  # Hashing it takes longer than all the rest.
+            checked = background.submit(_unchanged, largest)
+            try:
+                contents = {name: _unchanged(path).read_bytes() for name, path in files.items()}
+                packed, arrays = json.loads(contents.pop("state")), load_file(largest)
+                tables = {name: pl.read_parquet(content) for name, content in contents.items()}
+                return dict(unpack(packed, Parts(arrays, tables), records))
+            finally:
+                checked.result()
     except Exception as error:  # Each of four parsers has errors of its own for a bad file.
         raise damaged(folder, error) from error
 
@@ -237,13 +257,22 @@ def _stem(path: Path) -> str:
     return f"part-{checksum(path)[:32]}"
 
 
-def _store(folder: Path, suffix: str, write: Callable[[Path], object]) -> str:
-    path = folder / "unnamed"
-    path.touch()
-    usual_mode = path.stat().st_mode
-    write(path)
-    path.chmod(usual_mode)  # safetensors makes its file private.
-    return path.replace(folder / f"{_stem(path)}.{suffix}").name
+def _store(folder: Path, packed: Any, parts: Parts) -> dict[str, str]:
+    """Write the data files, and return their names."""
+    paths = {"state": folder / "state.json", "arrays": folder / "arrays.safetensors"}
+    paths |= {name: folder / f"{number}.parquet" for number, name in enumerate(parts.tables)}
+    arrays = paths["arrays"]
+    with ThreadPoolExecutor(2) as background:
+        written = background.submit(save_file, parts.arrays, arrays)
+        stem = background.submit(lambda: written.result() or _stem(arrays))
+        synced = background.submit(lambda: written.result() or sync(arrays))
+        paths["state"].write_text(json.dumps(packed))
+        for name, table in parts.tables.items():
+            (table.make() if isinstance(table, Deferred) else table).write_parquet(paths[name])
+        synced.result()
+    copymode(paths["state"], arrays)  # safetensors makes its file private.
+    stems = {path: stem.result() if path == arrays else _stem(path) for path in paths.values()}
+    return {name: path.replace(path.with_stem(stems[path])).name for name, path in paths.items()}
 
 
 def _remove_unlisted(folder: Path) -> None:
@@ -255,9 +284,13 @@ def _remove_unlisted(folder: Path) -> None:
                 rmtree(path) if path.is_dir() else path.unlink()
 
 
-def _checked_file(folder: Path, name: str) -> Path:
+def _listed_file(folder: Path, name: str) -> Path:
     if not _OUR_FILE.fullmatch(name) or not (folder / name).is_file():
         raise ValueError(f"{name} is missing")
-    if not name.startswith(_stem(folder / name)):
-        raise ValueError(f"{name} has changed")
     return folder / name
+
+
+def _unchanged(path: Path) -> Path:
+    if not path.name.startswith(_stem(path)):
+        raise ValueError(f"{path.name} has changed")
+    return path

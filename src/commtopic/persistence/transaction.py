@@ -55,7 +55,7 @@ class Transaction:
             replaced: The other files and folders to remove, whether or not a new one is staged.
         """
         for path in filter(Path.is_file, self.staging.rglob("*")):
-            _sync(path)
+            sync(path)
         _rename(self.staging / index, self._work / _INDEX)
         (self._work / _OLD).mkdir()
         for name in replaced:
@@ -65,7 +65,7 @@ class Transaction:
 
     def add(self, name: str) -> None:
         """Move in, ahead of the commit, a staged file that only the new index refers to."""
-        _sync(self.staging / name)
+        sync(self.staging / name)
         _rename(self.staging / name, self.folder / name)
 
 
@@ -161,6 +161,7 @@ def _rename(source: Path, target: Path) -> None:
     source.replace(target)
 
 
-def _sync(path: Path) -> None:
+def sync(path: Path) -> None:
+    """Wait until the file is on the disk."""
     with path.open("rb+") as file:
         os.fsync(file.fileno())

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import polars as pl
 
 from commtopic.arrays import Ints
 from commtopic.report.network import Network
@@ -20,6 +21,7 @@ from commtopic.report.timeline import (
     Timeline,
     find_changes,
     local_times,
+    split_by,
 )
 from commtopic.text.corpus import Corpus
 from commtopic.topics.groups import GroupComparison
@@ -117,10 +119,11 @@ def gather_contents(
     time_zone: str,
 ) -> Contents:
     """`of_post` has each post's topic, and `representatives` has a `Row` column, best first."""
-    timeline, retweet = Timeline(corpus, time_zone), corpus.cleaned["retweet"].to_numpy()
-    axis = timeline.axis(every_row := np.arange(len(corpus)))
+    timeline = Timeline(corpus, time_zone)
+    axis, retweet = timeline.axis(np.arange(len(corpus))), timeline.is_retweet
     quotes = _quotes_by_topic(corpus, of_post, representatives["Row"].to_numpy(np.int64))
     unplaced, *members = _rows_by_topic(of_post, len(outline))
+    in_no_topic = timeline.counts(unplaced, axis).tolist() if axis else []
     topics = [
         Topic(
             number=number,
@@ -129,7 +132,7 @@ def gather_contents(
             words=[word for word, _ in outline.words[number]],
             theme=int(outline.themes[number]),
             posts=len(rows),
-            texts=len(np.unique(corpus.texts.of_post[rows])),
+            texts=pl.Series(corpus.texts.of_post[rows]).n_unique(),
             retweets=int(retweet[rows].sum()),
             quotes=quotes.get(number, []),
             nearest=outline.nearest(number),
@@ -148,8 +151,8 @@ def gather_contents(
         dates=_dates(corpus, time_zone),
         unit=axis.unit if axis else None,
         starts=axis.starts() if axis else [],
-        counts_in_no_topic=timeline.counts(unplaced, axis).tolist() if axis else [],
-        not_on_axis=len(corpus) - (int(timeline.counts(every_row, axis).sum()) if axis else 0),
+        counts_in_no_topic=in_no_topic,
+        not_on_axis=len(corpus) - sum(in_no_topic) - sum(sum(topic.counts) for topic in topics),
     )
     changes = find_changes(timeline, of_post, corpus.texts.of_post)
     update = None if digest is None else _update(digest, quotes)
@@ -197,8 +200,9 @@ def _quotes_by_topic(corpus: Corpus, of_post: Ints, rows: Ints) -> dict[int, lis
 
 def _rows_by_topic(of_post: Ints, n_topics: int) -> list[Ints]:
     """The rows of each topic, starting with topic -1."""
-    order = np.argsort(of_post, kind="stable")
-    return np.split(order, np.searchsorted(of_post[order], np.arange(n_topics)))
+    rows = np.arange(len(of_post))
+    of_topic = dict(zip(*split_by(rows, of_post), strict=True))
+    return [of_topic.get(topic, rows[:0]) for topic in range(-1, n_topics)]
 
 
 def _theme(number: int, title: str, topics: list[Topic]) -> Theme:

@@ -16,7 +16,8 @@ from commtopic.progress import printable
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&~#$@]|:(?=//)|(?<=www)\.")
 
 # A spreadsheet takes a cell that starts like this for a formula. Some split cells at ";" or tab.
-_FORMULA = r"(^\s*|[;\t]\s*)([=+\-@＝＋－＠])"
+_SIGN = r"[=+\-@＝＋－＠]"
+_FORMULA = rf"(^\s*|[;\t]\s*)({_SIGN})"
 _CONTROLS = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]"
 _CSV_BATCH_ROWS = 20_000
 
@@ -40,29 +41,36 @@ def markdown_table(table: pd.DataFrame) -> str:
 
 def write_csv(table: pl.DataFrame, path: Path) -> None:
     """Write a table with lists joined, and an apostrophe before anything like a formula."""
-    names = _escape_formulas(pl.Series(table.columns))
+    names = pl.select(_escape_formulas(pl.lit(pl.Series(table.columns)))).to_series()
+    kinds = enumerate(zip(names, table.dtypes, strict=True))
+    cells = [_cells(pl.nth(number), kind).alias(name) for number, (name, kind) in kinds]
     with path.open("wb") as file:
         for part in slices(len(table), _CSV_BATCH_ROWS):
-            cells = [_cells(c).alias(name) for c, name in zip(table[part], names, strict=True)]
             # Without the byte order mark, Excel does not read the file as UTF-8.
             is_first = part.start == 0
-            pl.DataFrame(cells).write_csv(file, include_bom=is_first, include_header=is_first)
+            table[part].select(cells).write_csv(file, include_bom=is_first, include_header=is_first)
 
 
-def _cells(column: pl.Series) -> pl.Series:
-    kind = column.dtype
+def _cells(column: pl.Expr, kind: pl.DataType) -> pl.Expr:
     if kind.is_numeric() or kind in (pl.Boolean, pl.Date, pl.Datetime):
         return column
     if kind == pl.List(pl.String):
         return _escape_formulas(column.list.join(", "))
     if kind in (pl.String, pl.Categorical, pl.Enum, pl.Null):
         return _escape_formulas(column.cast(pl.String))
-    as_json = [None if v is None else json.dumps(v, default=str) for v in column.to_list()]
-    return _escape_formulas(pl.Series(as_json, dtype=pl.String))
+    return _escape_formulas(column.map_batches(_as_json, pl.String, is_elementwise=True))
 
 
-def _escape_formulas(texts: pl.Series) -> pl.Series:
-    return texts.str.replace_all(_CONTROLS, "\ufffd").str.replace_all(_FORMULA, "${1}'${2}")
+def _as_json(column: pl.Series) -> pl.Series:
+    values = [None if v is None else json.dumps(v, default=str) for v in column.to_list()]
+    return pl.Series(values, dtype=pl.String)
+
+
+def _escape_formulas(texts: pl.Expr) -> pl.Expr:
+    # Replacing is slow, so it is kept for the few cells that need more than a first apostrophe.
+    unusual = pl.when(texts.str.contains(rf"{_CONTROLS}|(?:^\s|[;\t])\s*{_SIGN}")).then(texts)
+    escaped = unusual.str.replace_all(_CONTROLS, "\ufffd").str.replace_all(_FORMULA, "${1}'${2}")
+    return pl.coalesce(escaped, "'" + pl.when(texts.str.contains(f"^{_SIGN}")).then(texts), texts)
 
 
 def as_xml_text(text: str) -> str:

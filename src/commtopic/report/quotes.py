@@ -17,6 +17,7 @@ from commtopic.io.schema import UNIQUE_ID
 from commtopic.progress import printable
 from commtopic.report.timeline import local_times
 from commtopic.text.corpus import Corpus
+from commtopic.text.rows import IS_RETWEET, WRITER
 
 MAX_TEXT_LENGTH = 500
 # A reply deep in a thread starts with many handles, which would push its words out of view.
@@ -26,6 +27,7 @@ _MEDIA = re.compile(
     r"(?:\s*(?:(?:https?://)?\b(?:pic\.(?:twitter|x)\.com|\w+\.twimg\.com|twitpic\.com)/[!-~]*…?"
     r"|https?://[!-~]+(?:/(?:photo|video)/\d|\.(?:jpe?g|png|gif|webp|mp4))\b(?:[?:][!-~]*)?))+"
 )
+_MAY_HAVE_MEDIA = re.compile(r"\.(?:com/|jp|png|gif|webp|mp4)|/photo/|/video/")  # Far quicker.
 
 _BLUESKY = r"^at://(did:[a-z]+:[A-Za-z0-9.-]+)/app\.bsky\.feed\.post/([A-Za-z0-9]+)$"
 _FIRST_SNOWFLAKE = datetime(2010, 11, 5, tzinfo=UTC)
@@ -57,14 +59,14 @@ def quote_rows(corpus: Corpus, rows: Iterable[int], time_zone: str = "UTC") -> d
     wanted = np.unique(np.fromiter(rows, dtype=np.int64))
     parents = _parents(corpus.posts, wanted)
     quoted = np.union1d(wanted, np.fromiter(parents.values(), dtype=np.int64))
-    cleaned, text = corpus.cleaned.select("retweet", "writer")[quoted], pl.col("text").fill_null("")
+    text = pl.col("text").fill_null("")
     table = gathered(corpus.posts, quoted).select(
-        text=pl.when(cleaned["retweet"])
+        text=pl.when(IS_RETWEET)
         .then(text.str.replace(rf"{RETWEET_PREFIX}\s*", ""))
         .otherwise(text),
-        author=cleaned["writer"],
+        author=WRITER,
         date=local_times(time_zone).dt.to_string("%-d %b %Y, %H:%M"),
-        retweet=cleaned["retweet"],
+        retweet=IS_RETWEET,
         copies=np.maximum(look_up(corpus.texts.copies, corpus.texts.of_post[quoted]), 1),
         authors=np.maximum(look_up(corpus.texts.author_counts, corpus.texts.of_post[quoted]), 1),
         link=_url(pl.coalesce("retweet_of_id", "id")),
@@ -80,7 +82,7 @@ def quote_rows(corpus: Corpus, rows: Iterable[int], time_zone: str = "UTC") -> d
 def readable(text: str) -> str:
     """The text on one line, shortened, without pictures' addresses, and with `&amp;` decoded."""
     text = printable(unescape(text))
-    text = _MEDIA.sub(" [media]", text) if "/" in text else text
+    text = _MEDIA.sub(" [media]", text) if _MAY_HAVE_MEDIA.search(text) else text
     return shortened(_LEADING_HANDLES.sub(r"\1… ", text.strip()), MAX_TEXT_LENGTH)
 
 
@@ -91,14 +93,17 @@ def shortened(text: str, length: int) -> str:
 def _parents(posts: pl.DataFrame, rows: Ints) -> dict[int, int]:
     """The row that each reply answers: the post itself, or else a retweet of it."""
     replies = posts.select(id="reply_to_id")[rows].with_columns(row=rows).drop_nulls()
-    candidates = posts.select(
+    if replies.is_empty():
+        return {}
+    candidates = posts.lazy().select(
         id=pl.coalesce("retweet_of_id", UNIQUE_ID),
         retweet=pl.col("retweet_of_id").is_not_null(),
         parent=pl.int_range(pl.len()),
     )
-    matches = (
-        replies.join(candidates, on="id").sort("retweet", "parent").unique("row", keep="first")
-    )
+    # Filtered first, so that no table of all the posts' ids is made.
+    candidates = candidates.filter(pl.col("id").is_in(replies["id"].implode()))
+    matches = replies.join(candidates.collect(), on="id").sort("retweet", "parent")
+    matches = matches.unique("row", keep="first")
     return dict(matches.select("row", "parent").iter_rows())
 
 

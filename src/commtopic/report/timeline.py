@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -9,8 +10,10 @@ import polars as pl
 
 from commtopic.arrays import Bools, Ints
 from commtopic.errors import CommtopicError
+from commtopic.execution.memory import gathered
 from commtopic.text.corpus import Corpus
 from commtopic.text.distinct import credit_texts
+from commtopic.text.rows import IS_RETWEET, WRITER, cleaned_rows
 from commtopic.topics.trends import MIN_PERIOD_TEXTS, count_texts, trend_of
 
 _NUMPY_UNITS = {"hour": "h", "day": "D", "week": "W", "month": "M", "year": "Y"}
@@ -78,26 +81,25 @@ class Timeline:
 
     def __init__(self, corpus: Corpus, time_zone: str) -> None:
         self._corpus = corpus
-        self._texts, self._retweet = corpus.texts, corpus.cleaned["retweet"].to_numpy()
-        self._times = corpus.posts.select(local_times(time_zone)).to_series().to_numpy()
+        self._texts = corpus.texts
+        times, is_retweet = corpus.posts.select(local_times(time_zone), IS_RETWEET)
+        self._times, self.is_retweet = times.to_numpy(), is_retweet.to_numpy()
 
     def dated(self, rows: Ints) -> Ints:
         return rows[~np.isnat(self._times[rows])]
 
     def periods(self, rows: Ints, unit: str) -> Ints:
         """Each dated post's hour, day, week, month or year, counted from 1970."""
-        times = self._times[rows] + _MONDAY_TO_THURSDAY * (unit == "week")
-        return times.astype(f"M8[{_NUMPY_UNITS[unit]}]").astype(np.int64)
+        return _periods_of(self._times[rows], unit)
 
     def axis(self, rows: Ints) -> Axis | None:
         """The finest axis that covers these posts, outliers aside. None if none has a date."""
         rows = self.dated(rows)
         if not len(rows):
             return None
-        hours = self.periods(rows, "hour")
-        rows = rows[_is_near(hours) & ~_is_stray(hours)]
-        ends = rows[[self._times[rows].argmin(), self._times[rows].argmax()]]
-        spans = {unit: self.periods(ends, unit).tolist() for unit in _NUMPY_UNITS}
+        hours = np.sort(self.periods(rows, "hour"))
+        ends = hours[_is_near(hours) & ~_is_stray(hours)][[0, -1]].astype("M8[h]")
+        spans = {unit: _periods_of(ends, unit).tolist() for unit in _NUMPY_UNITS}
         axes = [Axis(unit, first, last - first + 1) for unit, (first, last) in spans.items()]
         return next((axis for axis in axes if axis.length <= MAX_PERIODS), axes[-1])
 
@@ -110,7 +112,8 @@ class Timeline:
         if axis is None:
             return None
         shown, periods = self._positions(axis, rows)
-        totals, retweets = self.counts(shown, axis), self.counts(shown[self._retweet[shown]], axis)
+        totals = np.bincount(periods, minlength=axis.length)
+        retweets = np.bincount(periods[self.is_retweet[shown]], minlength=axis.length)
         return Course(
             unit=axis.unit,
             starts=axis.starts(),
@@ -132,7 +135,7 @@ class Timeline:
         credited = int(self._texts.rows[text])
         if self._texts.author_counts[text] < 2:
             return credited
-        writers, here = self._corpus.cleaned["writer"], rows[self._texts.of_post[rows] == text]
+        writers, here = self._writers, rows[self._texts.of_post[rows] == text]
         if 2 * writers.gather(here).eq_missing(writers[credited]).sum() > len(here):
             return credited
         writer = writers[self._credited(here)]
@@ -141,11 +144,17 @@ class Timeline:
         copies = np.flatnonzero(self._texts.of_post == text)
         return self._credited(copies[writers.gather(copies).eq_missing(writer).to_numpy()])
 
+    @cached_property
+    def _writers(self) -> pl.Series:
+        return self._corpus.posts.select(WRITER).to_series()
+
     def _credited(self, copies: Ints) -> int:
         """The row to credit, among these copies of one text."""
-        posts, cleaned = self._corpus.posts, self._corpus.cleaned
-        _, rows, _ = credit_texts(posts, cleaned, copies, np.zeros_like(copies))
-        return int(rows[0])
+        if len(copies) == 1:
+            return int(copies[0])
+        posts, cleaned = gathered(self._corpus.posts, copies), cleaned_rows(self._corpus, copies)
+        _, best, _ = credit_texts(posts, cleaned, np.arange(len(copies)), np.zeros_like(copies))
+        return int(copies[best[0]])
 
     def _positions(self, axis: Axis, rows: Ints) -> tuple[Ints, Ints]:
         """The posts that the axis covers, and their positions on it."""
@@ -153,6 +162,16 @@ class Timeline:
         positions = self.periods(rows, axis.unit) - axis.first
         covered = (positions >= 0) & (positions < axis.length)
         return rows[covered], positions[covered]
+
+
+def split_by(rows: Ints, keys: Ints) -> tuple[Ints, list[Ints]]:
+    """The distinct keys in order, and the rows that have each. There must be some."""
+    offsets = keys - keys.min()
+    sizes = np.bincount(offsets)
+    # NumPy sorts small integers by radix, which is many times quicker.
+    order = np.argsort(offsets.astype(np.min_scalar_type(len(sizes))), kind="stable")
+    used = np.flatnonzero(sizes)
+    return used + keys.min(), np.split(rows[order], sizes[used].cumsum()[:-1])
 
 
 def local_times(time_zone: str) -> pl.Expr:
@@ -172,20 +191,31 @@ def check_time_zone(time_zone: str) -> None:
         )
 
 
+def _periods_of(times: np.ndarray, unit: str) -> Ints:
+    times = times + _MONDAY_TO_THURSDAY if unit == "week" else times
+    return times.astype(f"M8[{_NUMPY_UNITS[unit]}]").view(np.int64)
+
+
+def _middle(hours: Ints, share: float) -> Ints:
+    """The first and the last of some sorted times, once this share has gone from either end."""
+    return hours[np.round((len(hours) - 1) * np.array([share, 1 - share])).astype(int)]
+
+
 def _is_near(hours: Ints) -> Bools:
-    """Whether each time is within or close to the span of nearly all."""
-    early, late = np.quantile(hours, [OUTLIER_SHARE, 1 - OUTLIER_SHARE], method="nearest")
+    """Whether each of the sorted times is within or close to the span of nearly all."""
+    early, late = _middle(hours, OUTLIER_SHARE)
     margin = max((late - early) // 4, 24)
     return (hours >= early - margin) & (hours <= late + margin)
 
 
 def _is_stray(hours: Ints) -> Bools:
-    """Whether each time is one of a few, beyond a gap that would dwarf the span of most."""
-    early, late = np.quantile(hours, [STRAY_SHARE, 1 - STRAY_SHARE], method="nearest")
-    distinct = np.unique(hours)
-    starts = distinct[1:][np.diff(distinct) > 2 * max(late - early, 24)]
-    run, main_run = (np.searchsorted(starts, times, side="right") for times in (hours, early))
-    return (run != main_run) & (np.bincount(run)[run] <= MAX_STRAYS)
+    """Whether each of the sorted times is one of a few, beyond a gap that dwarfs most's span."""
+    early, late = _middle(hours, STRAY_SHARE)
+    starts = 1 + np.flatnonzero(np.diff(hours) > 2 * max(late - early, 24))
+    lengths = np.diff([0, *starts, len(hours)])
+    is_stray = lengths <= MAX_STRAYS
+    is_stray[np.searchsorted(hours[starts], early, side="right")] = False
+    return is_stray.repeat(lengths)
 
 
 def _period_starts(periods: Ints, unit: str) -> list[str]:
@@ -242,9 +272,7 @@ def find_changes(timeline: Timeline, topics: Ints, text_of_post: Ints) -> Change
     is_short = axis.unit == "hour" or (axis.unit == "day" and axis.length <= MAX_DAYS)
     unit = "day" if is_short else "week"
     periods = timeline.periods(rows, unit)
-    order = np.argsort(periods, kind="stable")
-    numbers, firsts = np.unique(periods[order], return_index=True)
-    members = np.split(rows[order], firsts[1:])
+    numbers, members = split_by(rows, periods)
     counts = np.array([count_texts(topics[m], text_of_post[m], topics.max() + 1) for m in members])
     names = [_period_name(start, unit) for start in _period_starts(numbers, unit)]
     seen_before = counts.cumsum(axis=0) > counts

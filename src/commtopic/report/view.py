@@ -9,11 +9,9 @@ import numpy as np
 import pandas as pd
 import polars as pl
 from scipy import sparse
-from sklearn.feature_extraction import DictVectorizer
 
 from commtopic.arrays import Floats, Ints, drawn_by_lot, group_sizes, unit_rows
 from commtopic.errors import CommtopicError, require_count
-from commtopic.report import figures
 from commtopic.report.anonymity import Anonymizer
 from commtopic.report.contents import Contents, gather_contents
 from commtopic.report.network import Network, find_network, has_authors
@@ -114,6 +112,8 @@ class View:
         return summary_html(self.method, len(self.topics.subcluster_of_post), self.outline, quotes)
 
     def course_figure(self, topic: int, time_zone: str) -> "Figure":
+        from commtopic.report import figures
+
         [topic], corpus = self.chosen([topic]), self.get_corpus()
         course = Timeline(corpus, time_zone).course(np.flatnonzero(self.topics.of_post == topic))
         if course is None:
@@ -150,9 +150,13 @@ class View:
         return topic_tree(self.outline.vectors, self.outline.sizes.astype(float), self._top_words())
 
     def _top_words(self) -> WordCounts:
-        vectorizer = DictVectorizer()
-        scores = sparse.csr_array(vectorizer.fit_transform(map(dict, self.topics.words)))
-        return WordCounts(vectorizer.feature_names_, vectorizer.feature_names_, scores)
+        words = sorted({word for of_topic in self.topics.words for word, _ in of_topic})
+        columns = {word: column for column, word in enumerate(words)}
+        scores = sparse.dok_array((len(self.topics), len(words)))
+        for topic, of_topic in enumerate(self.topics.words):
+            for word, score in of_topic:
+                scores[topic, columns[word]] = score
+        return WordCounts(words, words, scores.tocsr())
 
     def _themes(self, titles: list[str], sizes: Ints) -> tuple[Ints, list[str]]:
         """Each topic's theme, and each theme's title."""

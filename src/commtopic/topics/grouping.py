@@ -17,6 +17,7 @@ from commtopic.io.schema import ACCOUNTS
 from commtopic.pooling.camps import merge_communities
 from commtopic.pooling.communities import community_of, retweet_graph
 from commtopic.text.corpus import Corpus
+from commtopic.topics.voices import communities_in
 
 MAX_GROUPS = 50
 N_COMMUNITIES = 20
@@ -99,9 +100,7 @@ def without_folders(names: list[str]) -> list[str]:
 def _by_community(corpus: Corpus, communities: pl.DataFrame, n_wanted: int) -> Grouping:
     """With `n_wanted` 0, the communities as they are."""
     graph = retweet_graph(corpus.posts)
-    of_user = community_of(graph.users, communities)
-    is_shared = group_sizes(of_user) > 1
-    of_user = look_up(np.where(is_shared, np.arange(len(is_shared)), -1), of_user)
+    of_user = communities_in(graph, communities)
     if n_wanted:
         of_user = merge_communities(graph.weights, of_user, n_wanted)
     users = pl.DataFrame({"user": graph.users, "community": of_user})
@@ -111,8 +110,8 @@ def _by_community(corpus: Corpus, communities: pl.DataFrame, n_wanted: int) -> G
     by_degree = np.argsort(-graph.weights.sum(axis=1), kind="stable")
 
     def name(community: int) -> str:
-        central = graph.users.gather(by_degree[of_user[by_degree] == community])
-        handles = ", ".join(f"@{user}" for user in central[:N_CENTRAL_ACCOUNTS])
+        central = by_degree[of_user[by_degree] == community][:N_CENTRAL_ACCOUNTS]
+        handles = ", ".join(f"@{user}" for user in graph.users.gather(central))
         return f"community {community} ({handles})"
 
     position = numbered(np.isin(np.arange(len(sizes)), chosen))

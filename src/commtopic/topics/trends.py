@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import polars as pl
 from scipy import sparse
 
 from commtopic.arrays import Bools, Floats, Ints, group_sizes, links
@@ -78,7 +79,7 @@ def _as_times(values: pd.Series, datetime_format: str) -> pd.Series:
 
 def count_texts(topics: Ints, text_of_post: Ints, n_topics: int) -> Ints:
     """How many distinct texts each topic has among these posts."""
-    _, first = np.unique(text_of_post, return_index=True)
+    first = pl.Series(text_of_post).arg_unique().to_numpy()
     return group_sizes(topics[first], n_topics)
 
 

@@ -1,6 +1,7 @@
 """Who carries which topic: accounts, their communities, and the retweet graph."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -8,10 +9,11 @@ import pandas as pd
 import polars as pl
 from scipy import sparse
 
-from commtopic.arrays import Ints
+from commtopic.arrays import Ints, cells
 from commtopic.errors import CommtopicError
-from commtopic.pooling.communities import RetweetGraph, retweet_graph
+from commtopic.pooling.communities import RetweetGraph, community_of, positions, retweet_graph
 from commtopic.text.corpus import Corpus
+from commtopic.text.rows import IS_RETWEET
 
 N_SHOWN = 5
 MIN_POSTS = 2
@@ -25,68 +27,89 @@ ONE_COMMUNITY_SHARE = 2 / 3
 
 @dataclass(frozen=True)
 class Voices:
-    """Posts with their topics and communities. Accounts that stand alone are community -1."""
+    """Posts counted by topic and account. Row 0 of each count is for no topic."""
 
     retweets: RetweetGraph
-    users: pl.DataFrame
-    posts: pl.DataFrame
+    communities: Ints
+    """Each account's; -1 for one that stands alone."""
+    sizes: Ints
+    """The number of posts in each row, also of those with no author."""
+    originals: sparse.csr_array
+    """Topics × the accounts that posted their own words."""
+    retweeting: sparse.csr_array
+    retweeted: sparse.csr_array
 
     @classmethod
     def of(cls, corpus: Corpus, topics: Ints, communities: pl.DataFrame) -> Self:
-        retweets = retweet_graph(corpus.posts)
-        if not len(retweets.users):
+        posts, retweets = corpus.posts, retweet_graph(corpus.posts)
+        if not len(users := retweets.users):
             raise CommtopicError("the posts have no authors; fit on a table with an author column")
-        community = pl.when(pl.len().over("community") > 1).then("community")
-        users = (
-            pl.DataFrame([retweets.users, pl.Series("degree", retweets.weights.sum(axis=1))])
-            .join(communities, on="user", how="left", maintain_order="left")
-            .with_columns(community=community.fill_null(-1))
+        is_retweet, sizes = posts.select(IS_RETWEET).to_series().to_numpy(), np.bincount(topics + 1)
+        authors, shape = positions(posts["author"], users), (len(sizes), len(users))
+        return cls(
+            retweets,
+            communities_in(retweets, communities),
+            sizes,
+            originals=_counts(topics + 1, np.where(is_retweet, -1, authors), shape),
+            retweeting=_counts(topics + 1, np.where(is_retweet, authors, -1), shape),
+            retweeted=_counts(topics + 1, positions(posts["retweet_of_author"], users), shape),
         )
-        posts = (
-            corpus.cleaned.select("writer", "retweet", user=corpus.posts["author"], topic=topics)
-            .join(users, on="user", how="left")
-            .with_columns(pl.col("community").fill_null(-1))
-        )
-        return cls(retweets, users, posts)
+
+    @cached_property
+    def by_community(self) -> sparse.csr_array:
+        """Topics × communities, in posts. Those of accounts that stand alone are left out."""
+        shape = len(self.communities), self.communities.max() + 1
+        members = _counts(np.arange(len(self.communities)), self.communities, shape)
+        return (self.originals + self.retweeting) @ members
 
     def community_info(self) -> pd.DataFrame:
-        members = self.users.filter(pl.col("community") >= 0).sort(-pl.col("degree"), "user")
-        table = members.group_by("community").agg(
-            Size=pl.len(), Central_accounts=pl.col("user").head(N_SHOWN)
+        members = pl.DataFrame(
+            {
+                "Community": self.communities,
+                "user": self.retweets.users,
+                "degree": self.retweets.weights.sum(axis=1),
+            }
         )
-        posts = self.posts.group_by("community").agg(
-            Count=pl.len(), Main_topics=_commonest(pl.col("topic").filter(pl.col("topic") >= 0))
+        table = (
+            members.filter(pl.col("Community") >= 0)
+            .sort("degree", descending=True, maintain_order=True)
+            .group_by("Community")
+            .agg(Size=pl.len(), Central_accounts=pl.col("user").head(N_SHOWN))
+            .sort("Community")
         )
-        table = table.join(posts, on="community", how="left").sort("community")
-        columns = "Size", pl.col("Count").fill_null(0), "Central_accounts", "Main_topics"
-        return _to_pandas(table.select(pl.col("community").alias("Community"), *columns))
+        counts = self.by_community.T.tocsr()[table["Community"].to_numpy()]
+        table.insert_column(2, pl.Series("Count", counts.sum(axis=1)))
+        return _to_pandas(table.with_columns(Main_topics=_commonest(counts[:, 1:])["column"]))
 
     def topics_per_community(self) -> pd.DataFrame:
-        counts = self.posts.group_by(Topic="topic", Community="community").len().to_pandas()
-        table = counts.set_index(["Topic", "Community"])["len"].unstack(fill_value=0)
-        return table.sort_index().sort_index(axis=1).astype(np.int64)
+        counts = self.by_community
+        numbers = np.flatnonzero(counts.sum(axis=0))
+        table = pd.DataFrame(
+            np.column_stack([self.sizes - counts.sum(axis=1), counts[:, numbers].toarray()]),
+            pd.Index(np.arange(len(self.sizes)) - 1, name="Topic"),
+            pd.Index(np.append(-1, numbers), name="Community"),
+        )
+        return table.loc[table.any(axis=1), table.any(axis=0)]
 
     def topic_voices(self) -> pd.DataFrame:
-        retweet, writer, user = pl.col("retweet"), pl.col("writer"), pl.col("user")
-        only_amplifies = retweet & ~user.is_in(writer.drop_nulls().implode())
-        linked = pl.col("community").filter(pl.col("community") >= 0)
+        written, users = self.originals + self.retweeted, self.retweets.users
         roles = {
-            "Writers": user.filter(~retweet),
-            "Retweeted": writer.filter(retweet),
-            "Amplifiers": user.filter(only_amplifies),
+            "Writers": self.originals,
+            "Retweeted": self.retweeted,
+            "Amplifiers": self.retweeting - self.retweeting * written.sign(),
         }
-        table = (
-            self.posts.filter(pl.col("topic") >= 0)
-            .group_by(Topic="topic")
-            .agg(
-                Count=pl.len(),
-                **{role: _commonest(accounts, MIN_POSTS) for role, accounts in roles.items()},
-                **{f"{role}_counts": _top_counts(accounts) for role, accounts in roles.items()},
-                Writer_share=_largest_share(writer),
-                Few_writers_share=_largest_share(writer, N_FEW_VOICES),
-                Community_share=_largest_share(linked),
-            )
+        top = {role: _commonest(counts, MIN_POSTS, users) for role, counts in roles.items()}
+        writers, communities = (_commonest(each)["count"] for each in (written, self.by_community))
+        table = pl.DataFrame(
+            {"Topic": np.arange(len(self.sizes)) - 1, "Count": self.sizes}
+            | {role: top[role]["column"] for role in roles}
+            | {f"{role}_counts": top[role]["count"] for role in roles}
+        ).with_columns(
+            Writer_share=writers.list.head(1).list.sum() / pl.col("Count"),
+            Few_writers_share=writers.list.head(N_FEW_VOICES).list.sum() / pl.col("Count"),
+            Community_share=communities.list.head(1).list.sum() / pl.col("Count"),
         )
+        table = table.filter(pl.col("Topic") >= 0, pl.col("Count") > 0)
         carried_by = (
             pl.when(pl.col("Writer_share") > ONE_VOICE_SHARE)
             .then(pl.lit("one voice"))
@@ -101,41 +124,60 @@ class Voices:
             .then(pl.lit("many"))
             .otherwise(pl.lit("unknown"))
         )
-        return _to_pandas(table.with_columns(Carried_by=carried_by).sort("Topic"))
+        return _to_pandas(table.with_columns(Carried_by=carried_by))
 
     def graph(self) -> Any:
         import networkx as nx
 
         # An account that was only ever retweeted has the topics of what it wrote.
-        spoken = self.posts.filter(pl.col("topic") >= 0).unpivot(["user", "writer"], index="topic")
-        main = spoken.group_by(user="value").agg(topic=_commonest(pl.col("topic")).first())
-        nodes = self.users.join(main, on="user", how="left", maintain_order="left")
+        spoken = 2 * self.originals + self.retweeting + self.retweeted
+        main = _commonest(spoken[1:].T.tocsr())["column"].list.first().fill_null(-1)
+        nodes = zip(self.retweets.users, self.communities.tolist(), main, strict=True)
         graph = nx.Graph()
-        for user, community, topic in nodes.select("user", "community", "topic").iter_rows():
-            graph.add_node(user, community=community, topic=-1 if topic is None else topic)
+        for user, community, topic in nodes:
+            graph.add_node(user, community=community, topic=topic)
         edges, users = sparse.triu(self.retweets.weights).tocoo(), self.retweets.users
         ends = users.gather(edges.row), users.gather(edges.col)
         graph.add_weighted_edges_from(zip(*ends, edges.data.astype(int).tolist(), strict=True))
         return graph
 
 
-def _commonest(values: pl.Expr, min_count: int = 1) -> pl.Expr:
-    ordered = values.drop_nulls().sort()
-    distinct, counts = ordered.unique(maintain_order=True), ordered.unique_counts()
-    ranked = distinct.sort_by(counts, descending=True, maintain_order=True)
-    return ranked.filter(counts.sort(descending=True) >= min_count).head(N_SHOWN)
+def shared_community_of(handles: pl.Series, communities: pl.DataFrame) -> Ints:
+    """Each handle's community; -1 for one that has none, or is alone in it."""
+    return community_of(handles, communities.filter(pl.len().over("community") > 1))
 
 
-def _top_counts(values: pl.Expr) -> pl.Expr:
-    counts = values.drop_nulls().unique_counts().sort(descending=True).cast(pl.Int64)
-    return counts.filter(counts >= MIN_POSTS).head(N_SHOWN)
+def communities_in(graph: RetweetGraph, communities: pl.DataFrame) -> Ints:
+    """The community of each of the graph's users; -1 where it has no other of them."""
+    present = communities.filter(pl.col("user").is_in(graph.users.implode()))
+    return shared_community_of(graph.users, present)
 
 
-def _largest_share(values: pl.Expr, n: int = 1) -> pl.Expr:
-    return values.drop_nulls().unique_counts().top_k(n).sum() / pl.len()
+def _counts(rows: Ints, columns: Ints, shape: tuple[int, int]) -> sparse.csr_array:
+    """How often each pair occurs, leaving out column -1."""
+    known = columns >= 0
+    return cells(np.ones(known.sum(), np.float32), rows[known], columns[known], shape).astype(int)
+
+
+def _commonest(
+    counts: sparse.csr_array, min_count: int = 1, names: pl.Series | None = None
+) -> pl.DataFrame:
+    """For each row, the lists `column` and `count` of its largest cells. Of equals, the first."""
+    at = counts.tocoo()
+    top = (
+        pl.DataFrame({"row": at.row, "column": at.col, "count": at.data})
+        .cast(pl.Int64)
+        .filter(pl.col("count") >= min_count)
+        .filter(pl.col("count") >= pl.col("count").top_k(N_SHOWN).min().over("row"))
+        .sort(-pl.col("count"), "column")
+    )
+    top = top if names is None else top.with_columns(column=names.gather(top["column"]))
+    lists = top.group_by("row").agg(pl.col("column", "count").head(N_SHOWN))
+    rows = pl.select(row=pl.int_range(counts.shape[0]))
+    lists = rows.join(lists, on="row", how="left", maintain_order="left")
+    return lists.select(pl.col("column", "count").fill_null([]))
 
 
 def _to_pandas(table: pl.DataFrame) -> pd.DataFrame:
     """With plain lists in its cells, not arrays."""
-    lists = pl.col(pl.List(pl.String), pl.List(pl.Int64))
-    return pd.DataFrame(table.with_columns(lists.fill_null([])).to_dict(as_series=False))
+    return pd.DataFrame(table.to_dict(as_series=False))
