@@ -79,13 +79,16 @@ def k_means(vectors: Floats, k: int, seed: int, weights: Floats | None = None) -
 
 def one_thread_each(library: str) -> AbstractContextManager[object]:
     """Within the block, a call into "blas" or "openmp" keeps to the thread that makes it."""
-    return _threadpools().limit(limits=1, user_api=library)
+    return _threadpools(library).limit(limits=1)
 
 
 @cache
-def _threadpools() -> ThreadpoolController:
-    """Finding the loaded libraries takes longer than a small k-means, so it is done once."""
-    return ThreadpoolController()
+def _threadpools(library: str) -> ThreadpoolController:
+    """Finding the loaded libraries takes longer than a small k-means, so it is done once.
+
+    That is once for each, as OpenMP is loaded only with scikit-learn, which may be later.
+    """
+    return ThreadpoolController().select(user_api=library)
 
 
 Merge = tuple[int, int, float]

@@ -3,11 +3,12 @@ import inspect
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
+from sklearn.utils import get_tags
 
 from commtopic import CommunityTopic
 
@@ -59,3 +60,24 @@ def test_each_method_of_bertopic_is_here_or_names_the_export(model):
             if not name.startswith("_") and not hasattr(owner, name):
                 with pytest.raises(AttributeError, match="to_bertopic"):
                     getattr(owner, name)
+
+
+def test_settings_are_got_and_set_as_scikit_learns_own_estimators_do(model):
+    class Reference(BaseEstimator):
+        __init__ = CommunityTopic.__init__
+
+    theirs = Reference(**clone(model).get_params(deep=False))
+    for one in (model, theirs):
+        one.set_params(umap_model__n_components=3, umap_model=PCA(), nr_topics=4)
+    assert model.umap_model.n_components == 3
+    assert model.get_params().keys() == theirs.get_params().keys()
+    assert get_tags(model) == get_tags(theirs)
+    with pytest.raises(ValueError, match=r"n_topics.*nr_topics"):
+        model.set_params(n_topics=4)
+
+
+def test_a_model_shows_the_settings_that_were_changed():
+    assert repr(CommunityTopic()) == "CommunityTopic()"
+    model = CommunityTopic(nr_topics=5, communities=dict.fromkeys(map(str, range(999)), 1))
+    assert repr(model).startswith("CommunityTopic(nr_topics=5, communities={'0': 1, ")
+    assert len(repr(model)) < 300

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from commtopic.arrays import Floats, Ints
 from commtopic.cluster.layout import fuzzy_graph, optimise_layout
@@ -73,6 +72,8 @@ def explained(setting: str, points: Floats) -> Iterator[None]:
 
 def seeded_copy(model: Any, seed: int) -> Any:
     """An unfitted copy of the user's model, with our seed where it has none of its own."""
+    from sklearn.base import clone
+
     model = clone(model, safe=False)
     if getattr(model, "random_state", seed) is None:
         model.random_state = seed

@@ -12,9 +12,6 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 import numpy as np
 import pandas as pd
 import polars as pl
-from sklearn.base import BaseEstimator
-from sklearn.exceptions import NotFittedError
-from sklearn.utils.validation import check_is_fitted
 
 from commtopic.arrays import Floats
 from commtopic.errors import CommtopicError, require_choice, require_count, require_one_each
@@ -24,6 +21,7 @@ from commtopic.io.reconciliation import post_keys
 from commtopic.io.table import Tweets
 from commtopic.models.chat import DEFAULT_TIMEOUT, named_by_server
 from commtopic.models.methods import Record, methods_of, part_names
+from commtopic.models.parameters import Parameters
 from commtopic.models.refits import refit_topics, topics_by_words
 from commtopic.models.visualizations import Visualizations
 from commtopic.paths import user_path
@@ -57,11 +55,7 @@ DEFAULT_TITLE = "What these posts are about"
 DEFAULT_BINS = 20
 
 
-class NotFitted(CommtopicError, NotFittedError):
-    """A model was asked for topics before `fit`."""
-
-
-class TopicModel(BaseEstimator, Visualizations, Generic[FitType]):
+class TopicModel(Parameters, Visualizations, Generic[FitType]):
     """A model's `fit` sets `fitted_`. The ways to look at its topics are written here, once.
 
     Where a method takes `docs`, they are the posts given to `fit`. Only a loaded model needs them.
@@ -381,18 +375,13 @@ class TopicModel(BaseEstimator, Visualizations, Generic[FitType]):
     def _repr_html_(self) -> str | None:
         return self.get_view().summary() if hasattr(self, "fitted_") else None
 
-    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
-        """Without scikit-learn's diagram of the settings, which would hide the summary."""
-        return {"text/plain": repr(self)}
-
     @property
     def _fit(self) -> FitType:
         require_polars_threads()
-        try:
-            check_is_fitted(self)
-        except NotFittedError:
-            message = f"this {type(self).__name__} has no topics yet; call fit first"
-            raise NotFitted(message) from None
+        if not hasattr(self, "fitted_"):
+            from commtopic.models.not_fitted import NotFitted
+
+            raise NotFitted(f"this {type(self).__name__} has no topics yet; call fit first")
         return self.fitted_
 
     @property

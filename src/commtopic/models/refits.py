@@ -7,7 +7,6 @@ from copy import copy
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from commtopic.arrays import Floats, Ints, look_up, rows_at, vector_batches
 from commtopic.cluster.clustering import Clustering
@@ -47,6 +46,8 @@ def topics_by_words(model: Any, corpus: Corpus) -> Ints:
 
 def refit_topics(model: Any, corpus: Corpus, seed: int) -> Ints:
     """Each post's topic in a new fit with the model's settings and this seed."""
+    from sklearn.base import clone
+
     fit, other = model.fitted_, copy(model)
     other.random_state = seed
     other.representation_model = None  # It moves no post, and may call a server.
