@@ -27,6 +27,7 @@ _TABLE = "embeddings.word_embeddings.weight"
 _QUANTIZED_OFFSET, _QUANTIZED_SHAPE = 288_599, (30522, 384)
 _QUANTIZED_ZERO, _QUANTIZED_SCALE = 128, 0.0082305884
 _BATCH_SIZE = 200_000
+_WORDS_PER_RUN = 1000
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,10 @@ class WordPieces:
     def vectors(self, pieces: Ints) -> Floats:
         """What the encoder's first layer gets for each piece."""
         table, zero, scale = self._table
-        return (_read_rows(table, pieces).astype(np.float32, copy=False) - zero) * scale
+        vectors = _read_rows(table, pieces).astype(np.float32, copy=False)
+        vectors -= zero
+        vectors *= scale
+        return vectors
 
     def split(self, texts: pl.Series) -> SplitTexts:
         pieces, lengths = [], []
@@ -95,13 +99,23 @@ class WordPieces:
         words = texts.rename("word").str.split(" ")
         distinct = words.explode().unique().drop_nulls()
         numbers = words.explode().drop_nulls().cast(pl.Enum(distinct)).to_physical()
-        encodings = self.tokenizer.encode_batch_fast(distinct.to_list(), add_special_tokens=False)
-        ids = [encoding.ids for encoding in encodings]
-        pieces = np.fromiter(chain.from_iterable(ids), np.int32)
-        of_words = _lists(np.fromiter(map(len, ids), np.int32), pieces, len(self))
-        counts = _lists(words.list.len().to_numpy(), numbers.to_numpy(), len(ids)) @ of_words
+        of_texts = _lists(words.list.len().to_numpy(), numbers.to_numpy(), len(distinct))
+        counts = of_texts @ self._of_words(distinct.to_list())
         counts.sort_indices()  # Sums are then rounded alike, whatever else is in the batch.
         return counts
+
+    def _of_words(self, words: list[str]) -> sparse.csr_array:
+        """Words × pieces. They are passed in runs, as each input costs more than a word does."""
+        runs = [words[part] for part in slices(len(words), _WORDS_PER_RUN)]
+        encodings = self.tokenizer.encode_batch(
+            runs, is_pretokenized=True, add_special_tokens=False
+        )
+        pieces = np.fromiter(chain.from_iterable(encoding.ids for encoding in encodings), np.int32)
+        lengths = [
+            np.bincount(np.array(encoding.word_ids, dtype=np.int32), minlength=len(run))
+            for run, encoding in zip(runs, encodings, strict=True)
+        ]
+        return _lists(np.concatenate(lengths), pieces, len(self))
 
     @cached_property
     def _table(self) -> tuple[Mapped, float, float]:

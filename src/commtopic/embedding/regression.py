@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy import sparse
 
 from commtopic.arrays import Bools, Floats, Ints, positions_in, row_dots, slices, vector_batches
 from commtopic.embedding.pieces import SplitTexts, WordPieces
+from commtopic.execution.threads import map_in_threads
 
 # A text is left to the encoder if more of its pieces than this were in no example.
 MAX_UNKNOWN_SHARE = 0.33
@@ -58,7 +60,8 @@ class Estimator:
         gram += _MAP_RIDGE * row_dots(sums, sums).mean() * np.eye(len(gram))
         piece_map = np.linalg.solve(gram, sums.T @ targets).astype(np.float32)
         rest, blocks = targets - sums @ piece_map, slices(len(mean), _COLUMNS_PER_BLOCK)
-        corrections = np.hstack([_ridge(features, rest[:, b]) for b in blocks], dtype=np.float16)
+        parts = map_in_threads(partial(_ridge, features), (rest[:, block] for block in blocks))
+        corrections = np.hstack(list(parts), dtype=np.float16)
         covariance = targets.T @ targets / len(targets)
         return cls(
             mean - centre @ piece_map, covariance, piece_map, known, corrections, len(targets)
