@@ -16,7 +16,7 @@ MAX_PUSH = 4.0
 # Closeness is 1 / (1 + A d^2B), for a min_dist of 0. UMAP's B is 0.79, but roots are quicker.
 _A, _B = 1.9, 0.75
 # The forces on this many points are worked out within the processor's cache.
-_BLOCK_SIZE = 4096
+_BLOCK_SIZE = 16_384
 
 
 def fuzzy_graph(neighbours: Ints, distances: Floats) -> sparse.csr_array:
@@ -72,10 +72,11 @@ def _memberships(distances: Floats) -> Floats:
 
 def _drawn_neighbours(graph: sparse.csr_array, rng: np.random.Generator) -> Ints:
     """Draws × points, in which each neighbour of a point stands in proportion to its weight."""
-    ends = np.append(0, graph.data.cumsum(dtype=np.float64))
+    ends, degrees = np.append(0, graph.data.cumsum(dtype=np.float64)), np.diff(graph.indptr)
     firsts, totals = ends[graph.indptr[:-1]], np.diff(ends[graph.indptr])
-    offsets, drawn = rng.random(len(firsts)), np.empty((N_DRAWS, len(firsts)), dtype=np.int32)
-    for draw in range(N_DRAWS):
-        edges = np.searchsorted(ends, firsts + totals * (draw + offsets) / N_DRAWS, "right") - 1
-        drawn[draw] = graph.indices[np.minimum(edges, graph.indptr[1:] - 1)]
-    return rng.permuted(drawn, axis=0)
+    # Point i's edges divide the line from i to i + 1, and the draws are evenly spaced along it.
+    shares = (ends[1:] - firsts.repeat(degrees)) / totals.repeat(degrees)
+    n_drawn = (N_DRAWS * shares + rng.random(len(degrees), np.float32).repeat(degrees)).astype(int)
+    n_drawn += N_DRAWS * np.arange(len(degrees)).repeat(degrees)
+    drawn = graph.indices.repeat(np.diff(n_drawn, prepend=0)).reshape(-1, N_DRAWS)
+    return np.ascontiguousarray(rng.permuted(drawn, axis=1).T)

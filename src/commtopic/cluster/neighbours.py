@@ -1,16 +1,23 @@
 """Nearest neighbours by matrix products: with all vectors on a GPU, with nearby ones on a CPU."""
 
+from collections.abc import Iterator
+from itertools import product
+
 import numpy as np
+from scipy import sparse
 
 from commtopic.arrays import Floats, Ints, grouping, links, slices, unit_rows
 from commtopic.embedding.devices import in_batches_that_fit
+from commtopic.execution.threads import map_in_threads
 from commtopic.progress import stage
+from commtopic.vectors import one_thread_each
 
 CELL_SIZE = 256
 N_CELLS_SEARCHED = 16
 N_K_MEANS_STEPS = 3
 # A tile of similarities stays in the processor's cache while it is searched.
 TILE_SIZE = 1024
+QUERIES_PER_BATCH = 16_384
 GPU_BATCH_SIZE = 4096
 # A candidate is one integer, its cosine above its number, so that sorting them is quick.
 _COSINE_UNITS, _NUMBER_BITS = 2**24, 32
@@ -21,21 +28,23 @@ def nearest_neighbours(vectors: Floats, k: int) -> tuple[Ints, Floats]:
 
     Each is compared with about 4,000 others, so the result is exact up to that many.
     """
-    texts, nearby = np.arange(len(vectors)), _nearby_cells(vectors)
-    best = _packed(np.full((len(vectors), k), -1.0), texts[:, None])
-    shape = nearby.max() + 1, len(vectors)
-    members = grouping(nearby[:, 0], shape[0])
-    queries_of_cell = links(nearby.ravel(), texts.repeat(nearby.shape[1]), shape)
-    with stage("Finding neighbours", total=shape[0]) as advance:
-        for inside, queries in zip(
-            np.split(members.indices, members.indptr[1:-1]),
-            np.split(queries_of_cell.indices, queries_of_cell.indptr[1:-1]),
-            strict=True,
-        ):
-            for columns in (inside[part] for part in slices(len(inside), TILE_SIZE)):
-                candidates = vectors[columns].T
-                for rows in (queries[part] for part in slices(len(queries), TILE_SIZE)):
-                    _keep_nearest(vectors[rows] @ candidates, rows, columns, best)
+    nearby = _nearby_cells(vectors)
+    cells = grouping(nearby[:, 0], nearby.max() + 1)
+    best = _packed(np.full((len(vectors), k), -1.0), np.arange(len(vectors))[:, None])
+
+    def search(queries: Ints) -> None:
+        # Once a text has searched its own cell, few of the others have anything nearer.
+        for ranks in (slice(1), slice(1, None)):
+            for rows, columns in _tiles(queries, nearby[queries, ranks], cells):
+                tile = vectors[rows] @ vectors[columns].T
+                if not ranks.start:
+                    tile[rows[:, None] == columns] = 2  # A text heads its own list, whatever ties.
+                _keep_nearest(tile, rows, columns, best)
+
+    # In the order of their cells, the texts of a batch search much the same ones.
+    batches = np.array_split(cells.indices, 2 * -(-len(vectors) // (2 * QUERIES_PER_BATCH)))
+    with stage("Finding neighbours", total=len(batches)) as advance, one_thread_each("blas"):
+        for _ in map_in_threads(search, batches):
             advance(1)
     cosines, neighbours = np.divmod(np.sort(best)[:, ::-1], 2**_NUMBER_BITS)
     distances = np.maximum(1 - cosines / _COSINE_UNITS, 0)
@@ -72,10 +81,20 @@ def _nearby_cells(vectors: Floats) -> Ints:
     return np.vstack([cells[:, :N_CELLS_SEARCHED] % 2**_NUMBER_BITS for cells in ranked])
 
 
+def _tiles(queries: Ints, searched: Ints, cells: sparse.csr_array) -> Iterator[tuple[Ints, Ints]]:
+    """Some of the queries that have `searched` a cell, and some of its members."""
+    queries_of = links(searched.ravel(), queries.repeat(searched.shape[1]), cells.shape)
+    for cell in np.unique(searched):
+        yield from product(_in_parts(queries_of, cell), _in_parts(cells, cell))
+
+
+def _in_parts(lists: sparse.csr_array, row: int) -> list[Ints]:
+    items = lists.indices[lists.indptr[row] : lists.indptr[row + 1]]
+    return [items[part] for part in slices(len(items), TILE_SIZE)]
+
+
 def _keep_nearest(tile: Floats, rows: Ints, columns: Ints, best: Ints) -> None:
     """Merge a tile of cosines into each row's best, of which the worst comes first."""
-    _, in_rows, in_columns = np.intersect1d(rows, columns, assume_unique=True, return_indices=True)
-    tile[in_rows, in_columns] = 2  # A text heads its own list, whatever ties.
     gains = _packed(tile.max(axis=1, initial=-1), 0) > best[rows, 0]
     merged = np.hstack([best[rows[gains]], _packed(tile[gains], columns)])
     merged.partition(len(columns))

@@ -16,8 +16,6 @@ from commtopic.arrays import (
     without_gaps,
 )
 from commtopic.cluster.density import Clusters
-from commtopic.cluster.features import smooth_over_neighbours
-from commtopic.cluster.reduction import KnnGraph
 from commtopic.context.crowds import Crowds
 from commtopic.context.prior import crowd_lifts, log_prior
 from commtopic.progress import stage
@@ -72,8 +70,7 @@ class SampleClusters:
 
 def find_subclusters(
     sample: Ints,
-    vectors: Floats,
-    graph: KnnGraph,
+    smoothed: Floats,
     clusters: Clusters,
     crowds: Crowds,
     min_count: int,
@@ -81,7 +78,6 @@ def find_subclusters(
 ) -> SampleClusters:
     """Give the noise to the clusters, and split them into at least `min_count` subclusters."""
     with stage("Splitting clusters"):
-        smoothed = smooth_over_neighbours(vectors, graph)
         memberships = crowds.memberships[sample].astype(np.float32)
         cluster = assign_noise(clusters.of_text, smoothed, memberships)
         subcluster = split_clusters(cluster, smoothed, memberships, crowds.centres, min_count, seed)

@@ -1,7 +1,9 @@
 """The stages of `CommunityTopic.fit`, from a corpus to its topics."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,12 @@ import polars as pl
 from commtopic.arrays import Ints, evenly, row_dots, unit_rows, without_gaps
 from commtopic.cluster.clustering import Clustering, Members, assign_texts, members_of
 from commtopic.cluster.density import find_clusters, min_size_in_sample
-from commtopic.cluster.features import CentredEmbeddings, centre, smooth_over_words
+from commtopic.cluster.features import (
+    CentredEmbeddings,
+    centre,
+    smooth_over_neighbours,
+    smooth_over_words,
+)
 from commtopic.cluster.reduction import knn_graph, reduce_dimensions
 from commtopic.cluster.sample import choose_sample, warn_if_no_structure
 from commtopic.cluster.subclusters import SampleClusters, find_subclusters
@@ -69,7 +76,10 @@ def run_pipeline(
         corpus, settings.embedding_model, settings.language, settings.device, given, executor
     )
     fingerprint = embedder.take_fingerprint(given)
-    embeddings, lesson = embedder.for_fit(corpus, given, sample, settings.estimate_embeddings)
+    with ThreadPoolExecutor(1) as background:
+        # With scikit-learn it takes a second, in which the other cores can be embedding.
+        background.submit(import_module, "hdbscan")
+        embeddings, lesson = embedder.for_fit(corpus, given, sample, settings.estimate_embeddings)
     embeddings = held_for(sample, embeddings)
     estimator, read = (lesson.estimator, lesson.examples) if lesson else (None, sample)
     centred = centre(embeddings, sample, pools.threads)
@@ -123,11 +133,15 @@ def _cluster(
     stretch = estimator.stretch(centred(evenly(sample))) if estimator else None
     vectors = smooth_over_words(centred.to_cluster(sample, stretch), counts)
     graph = knn_graph(vectors, settings.device)
-    points, reducer = reduce_dimensions(vectors, graph, settings.umap_model, settings.device, seed)
-    min_size = min_size_in_sample(settings.min_topic_size, words.counts.shape[0], len(sample))
-    cores, clusterer = find_clusters(points, min_size, settings.hdbscan_model, seed)
+    with ThreadPoolExecutor(1) as background:  # The layout and HDBSCAN each use one core.
+        smoothed = background.submit(smooth_over_neighbours, vectors, graph)
+        points, reducer = reduce_dimensions(
+            vectors, graph, settings.umap_model, settings.device, seed
+        )
+        min_size = min_size_in_sample(settings.min_topic_size, words.counts.shape[0], len(sample))
+        cores, clusterer = find_clusters(points, min_size, settings.hdbscan_model, seed)
     clusters = find_subclusters(
-        sample, vectors, graph, cores, crowds, settings.nr_topics or 1, seed
+        sample, smoothed.result(), cores, crowds, settings.nr_topics or 1, seed
     )
     return clusters, reducer, clusterer
 
