@@ -46,9 +46,11 @@ def write_csv(table: pl.DataFrame, path: Path) -> None:
     cells = [_cells(pl.nth(number), kind).alias(name) for number, (name, kind) in kinds]
     with path.open("wb") as file:
         for part in slices(len(table), _CSV_BATCH_ROWS):
+            # A lazy query works out only once what its expressions share.
+            rows = table[part].lazy().select(cells).collect(engine="in-memory")
             # Without the byte order mark, Excel does not read the file as UTF-8.
             is_first = part.start == 0
-            table[part].select(cells).write_csv(file, include_bom=is_first, include_header=is_first)
+            rows.write_csv(file, include_bom=is_first, include_header=is_first)
 
 
 def _cells(column: pl.Expr, kind: pl.DataType) -> pl.Expr:

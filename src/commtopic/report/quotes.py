@@ -95,15 +95,17 @@ def _parents(posts: pl.DataFrame, rows: Ints) -> dict[int, int]:
     replies = posts.select(id="reply_to_id")[rows].with_columns(row=rows).drop_nulls()
     if replies.is_empty():
         return {}
-    candidates = posts.lazy().select(
+    # Filtered first, as the ids of all the posts take long to compare with each other.
+    is_asked = pl.any_horizontal(pl.col("id", "retweet_of_id").is_in(replies["id"].implode()))
+    asked = posts.select(is_asked).to_series().arg_true().to_numpy().astype(np.int64)
+    candidates = gathered(posts.select("id", "retweet_of_id"), asked).select(
         id=pl.coalesce("retweet_of_id", UNIQUE_ID),
         retweet=pl.col("retweet_of_id").is_not_null(),
-        parent=pl.int_range(pl.len()),
+        parent=asked,
     )
-    # Filtered first, so that no table of all the posts' ids is made.
-    candidates = candidates.filter(pl.col("id").is_in(replies["id"].implode()))
-    matches = replies.join(candidates.collect(), on="id").sort("retweet", "parent")
-    matches = matches.unique("row", keep="first")
+    matches = (
+        replies.join(candidates, on="id").sort("retweet", "parent").unique("row", keep="first")
+    )
     return dict(matches.select("row", "parent").iter_rows())
 
 

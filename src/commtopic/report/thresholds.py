@@ -1,11 +1,10 @@
 """What each merge threshold would make of a model's clusters: the data of the report's slider."""
 
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 
-from commtopic.arrays import group_sums, grouping, largest_first
+from commtopic.arrays import cells, group_sums, grouping, largest_first
 from commtopic.cluster.clustering import Clustering
 from commtopic.topics.ctfidf import c_tf_idf, name_words, top_words
 from commtopic.topics.merging import cluster_merger
@@ -60,27 +59,31 @@ def try_thresholds(
     words = clustering.words.summed(cluster, len(sizes))
     scores, merge_above = c_tf_idf(words.counts), cluster_merger(clustering.subclusters)
 
-    @cache
-    def title(*clusters: int) -> str:
-        is_part = np.isin(np.arange(len(sizes)), clusters)
-        mean = grouping(np.where(is_part, 0, -1), 1, sizes) @ scores
-        return ", ".join(name_words(top_words(mean, words.words, N_WORDS)[0])) or "(no words)"
+    def titles(sets: list[list[int]]) -> list[str]:
+        """Of the topic that each set of clusters would make."""
+        rows, parts = np.repeat(range(len(sets)), [*map(len, sets)]), np.concatenate(sets)
+        means = cells(sizes[parts], rows, parts, (len(sets), len(sizes))) @ scores
+        named = map(name_words, top_words(means, words.words, N_WORDS))
+        return [", ".join(name) or "(no words)" for name in named]
 
     def outcome(value: float | None) -> Threshold:
         groups = merge_above(value)[cluster]
         of_subcluster, of_cluster = largest_first(groups, clustering.sizes), np.zeros_like(sizes)
         of_cluster[cluster] = of_subcluster
-        merged = []
-        for topic in np.flatnonzero(np.bincount(of_cluster) > 1).tolist():
-            parts = by_size[of_cluster[by_size] == topic].tolist()
-            merged.append(Merged(topic, title(*parts), int(sizes[parts].sum()), parts))
+        numbers = np.flatnonzero(np.bincount(of_cluster) > 1).tolist()
+        sets = [by_size[of_cluster[by_size] == topic].tolist() for topic in numbers]
+        merged = [
+            Merged(topic, title, int(sizes[parts].sum()), parts)
+            for topic, title, parts in zip(numbers, titles(sets) if sets else [], sets, strict=True)
+        ]
         is_current = np.array_equal(of_subcluster, topics.of_subcluster)
         return Threshold(value, int(of_subcluster.max()) + 1, merged, is_current)
 
     # Clusters × topics, in posts. The first column is for no topic.
     by_topic = grouping(topics.of_subcluster + 1, len(topics) + 1, clustering.sizes)
     main_topics = group_sums(cluster, by_topic.T).toarray().argmax(axis=1) - 1
-    described = [(title(n), int(size), int(main_topics[n])) for n, size in enumerate(sizes)]
+    alone = titles([[number] for number in range(len(sizes))])
+    described = list(zip(alone, sizes.tolist(), main_topics.tolist(), strict=True))
     threshold = None if threshold is None else float(threshold)
     values = sorted({*THRESHOLDS, *([] if threshold is None else [threshold])})
     return Merging(described, [outcome(value) for value in [*values, None]], threshold, edited)

@@ -23,7 +23,7 @@ from commtopic.progress import log
 from commtopic.topics.codes import Codes, whole_number
 from commtopic.topics.editing import Editor, counted
 from commtopic.topics.fitted import CommunityFit
-from commtopic.topics.propagation import AnchorGraph, Scores
+from commtopic.topics.propagation import AnchorGraph, Rows, Scores
 
 TEMPERATURE = 0.1
 # The kernel: how fast it falls with the cosine of two texts, and with that of their surroundings.
@@ -119,7 +119,7 @@ def _prior(graph: AnchorGraph, topics: Ints, is_named: Bools) -> Scores:
     centres = unit_rows(group_sums(topics, graph.vectors))
     padding = (0, 0), (1, len(is_named) - 1 - len(centres))
 
-    def shares(texts: Ints) -> Floats:
+    def shares(texts: Rows) -> Floats:
         odds = np.pad(np.exp(graph.vectors[texts] @ centres.T / TEMPERATURE), padding)
         unnamed = odds[:, ~is_named]
         odds[:, ~is_named] *= (unnamed.max(axis=1) / (unnamed.sum(axis=1) + 1e-12))[:, None]
@@ -139,7 +139,7 @@ def _follow(
     surroundings = graph.propagated(graph.vectors.__getitem__)
     own, around = graph.vectors[coded].T, unit_rows(surroundings(coded)).T
 
-    def kernel(texts: Ints) -> Floats:
+    def kernel(texts: Rows) -> Floats:
         near = _likeness(graph.vectors[texts] @ own, SHARPNESS)
         alike = _likeness(unit_rows(surroundings(texts)) @ around, SURROUNDINGS_SHARPNESS)
         return near + SURROUNDINGS_WEIGHT * alike
@@ -153,7 +153,8 @@ def _follow(
     covariance = kernel(coded) + np.diag(NOISE * noise / noise.mean())
     weights = np.linalg.solve(covariance, targets - expected).astype(np.float32)
 
-    sample = graph.sample[:: len(graph.sample) // 5000 + 1]
+    sample = np.arange(len(columns))[graph.sample]
+    sample = sample[:: len(sample) // 5000 + 1]
     sizes = _pooled(prior(sample) + kernel(sample) @ weights, is_named).mean(axis=0)
     is_corrected = ~admitted[np.arange(len(coded)), columns[coded]]
     chosen, is_taught = columns.copy(), _is_taught(admitted, is_named)
@@ -164,7 +165,7 @@ def _follow(
         # Our own topics were not drawn around centres, so among them only the codes may decide.
         is_by_codes = (best != before.argmax(axis=1)) & (is_taught[best] | is_taught[now])
         moves &= is_named[best] | is_named[now] | is_by_codes
-        chosen[batch[moves]] = best[moves]
+        chosen[batch] = np.where(moves, best, now)
     return chosen
 
 

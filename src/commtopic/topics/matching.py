@@ -26,7 +26,7 @@ from commtopic.topics.codebook import Codebook
 from commtopic.topics.codes import Vocabulary, code_key, keys_of
 from commtopic.topics.editing import Editor
 from commtopic.topics.fitted import CommunityFit
-from commtopic.topics.propagation import AnchorGraph
+from commtopic.topics.propagation import AnchorGraph, Rows
 from commtopic.topics.search import Embed, directions_of
 
 TEMPERATURE = 0.06
@@ -172,8 +172,8 @@ def _best_cosines(
     graph: AnchorGraph, directions: Floats, entries: Floats, read: Callable[[Ints], Floats]
 ) -> Floats:
     """Each entry's mean cosine to its three nearest texts, as the encoder itself reads them."""
-    sample = graph.sample
-    scores = graph.vectors[sample] @ directions.T
+    sample = np.arange(len(graph.vectors))[graph.sample]
+    scores = graph.vectors[graph.sample] @ directions.T
     n_read = min(N_READ_PER_ENTRY, len(sample))
     nearest = sample[np.argpartition(-scores.T, n_read - 1, axis=1)[:, :n_read]]
     cosines = row_dots(read(nearest.ravel()), entries.repeat(n_read, axis=0))
@@ -185,13 +185,15 @@ def _choose_entries(graph: AnchorGraph, directions: Floats, n_rounds: int = 4) -
     if not len(directions):
         return np.full(len(graph.vectors), -1)
     sample = graph.sample
+    of_sample = graph.vectors[sample] @ directions.T
 
-    def cosines(texts: Ints) -> Floats:
-        return graph.vectors[texts] @ directions.T
+    def cosines(texts: Rows) -> Floats:
+        is_sample = isinstance(texts, slice) and texts == sample
+        return of_sample if is_sample else graph.vectors[texts] @ directions.T
 
     peaks = np.sort(graph.propagated(cosines)(sample), axis=0)[-N_BEST:][0]
 
-    def shares(outside: float, texts: Ints) -> Floats:
+    def shares(outside: float, texts: Rows) -> Floats:
         scores = cosines(texts)
         least = np.interp(outside, (0, 1), (MIN_SCORE_SHARE, SHARE_IF_ALL_OUTSIDE)) * peaks
         scores = np.column_stack([least[scores.argmax(axis=1)].astype(np.float32), scores])

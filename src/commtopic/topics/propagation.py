@@ -4,25 +4,29 @@ Texts are linked through the nearest subclusters, as in an anchor graph (Liu, He
 That needs no search for neighbours, and works a batch at a time.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 from scipy import sparse
 from scipy.special import softmax
 
-from commtopic.arrays import Floats, Ints, averaging, group_sums, unit_rows, vector_batches
+from commtopic.arrays import Floats, Ints, averaging, group_sums, slices, unit_rows
 from commtopic.cluster.clustering import Clustering
 from commtopic.cluster.features import smooth_over_words
 
-Scores = Callable[[Ints], Floats]
+Rows = Ints | slice
+"""Some texts. A slice of their vectors is no copy."""
+Scores = Callable[[Rows], Floats]
 """A function from texts to a row for each, as there may be too many to hold at once."""
 
 N_ANCHORS = 4
 TEMPERATURE = 0.06
 NEIGHBOURS_WEIGHT = 0.7
 MAX_SAMPLE_SIZE = 50_000
+_BATCH = 2000
 
 
 @dataclass(frozen=True)
@@ -36,26 +40,30 @@ class AnchorGraph:
     def of(cls, clustering: Clustering, counts: sparse.csr_array) -> Self:
         vectors = smooth_over_words(clustering.vectors.coordinates.astype(np.float32), counts)
         anchors = unit_rows(group_sums(clustering.of_text, vectors))
-        batches = [
-            _memberships(vectors[batch] @ anchors.T) for batch in vector_batches(len(vectors))
-        ]
+        batches = [_memberships(vectors[b] @ anchors.T) for b in slices(len(vectors), _BATCH)]
         return cls(vectors, sparse.vstack(batches, format="csr"))
 
     @property
-    def sample(self) -> Ints:
-        return np.arange(0, len(self.vectors), len(self.vectors) // MAX_SAMPLE_SIZE + 1)
+    def sample(self) -> slice:
+        return slice(0, len(self.vectors), len(self.vectors) // MAX_SAMPLE_SIZE + 1)
 
-    def batches(self) -> Iterator[Ints]:
-        return iter(vector_batches(len(self.vectors)))
+    def batches(self) -> list[slice]:
+        return slices(len(self.vectors), _BATCH)
+
+    @cached_property
+    def _averaging(self) -> tuple[sparse.csr_array, Floats]:
+        """From the sample's scores to their mean at each anchor, and from those to the settled."""
+        memberships = self.memberships[self.sample]
+        to_anchors = averaging(memberships.T.tocsr())
+        step = (
+            np.eye(to_anchors.shape[0]) - NEIGHBOURS_WEIGHT * (to_anchors @ memberships).toarray()
+        )
+        return to_anchors, NEIGHBOURS_WEIGHT * np.linalg.inv(step)
 
     def propagated(self, scores: Scores) -> Scores:
         """The fixed point of mixing each text's own scores with the mean of its anchors' texts."""
-        sample, weight = self.sample, NEIGHBOURS_WEIGHT
-        memberships = self.memberships[sample]
-        to_anchors = averaging(memberships.T.tocsr())
-        means = to_anchors @ scores(sample)
-        step = np.eye(len(means)) - weight * (to_anchors @ memberships).toarray()
-        settled = (weight * np.linalg.solve(step, means)).astype(np.float32)
+        (to_anchors, settle), weight = self._averaging, NEIGHBOURS_WEIGHT
+        settled = (settle @ (to_anchors @ scores(self.sample))).astype(np.float32)
         return lambda texts: (1 - weight) * (scores(texts) + self.memberships[texts] @ settled)
 
 

@@ -68,7 +68,7 @@ def tokenise(texts: pl.DataFrame) -> pl.DataFrame:
         .explode("written")
     )
     tokens = tokens.join(_forms(tokens["written"].unique()), on="written", maintain_order="left")
-    tokens = _with_names(_with_other_stop_words(tokens))
+    tokens = _with_names(_with_other_stop_words(tokens)).drop("is_upper", "is_capital")
     is_handle = pl.col("key").is_in(_handles(texts, tokens).implode())
     role = pl.when(is_handle).then(Role.BREAK).otherwise("role")
     return tokens.with_columns(role=role, is_handle=is_handle)
@@ -83,7 +83,7 @@ def written_together(words: Iterable[str]) -> str:
 
 
 def _forms(spellings: pl.Series) -> pl.DataFrame:
-    """The `key` and the `stem` of each `written` form, and its `role` in English."""
+    """The `key` and the `stem` of each `written` form, its `role` in English, and its case."""
     written, key = pl.col("written"), pl.col("key")
     is_tag = written.str.contains(r"^[#$]\d*\p{L}") & ~written.str.contains(r"^\$\d")
     is_word = key.str.contains(r"[\p{L}\p{N}]") & (key.str.len_chars() <= MAX_WORD_LENGTH)
@@ -102,9 +102,14 @@ def _forms(spellings: pl.Series) -> pl.DataFrame:
         .otherwise(Role.CONTENT)
     )
     keys = spellings.str.to_lowercase().str.strip_prefix("#").str.strip_suffix("'s")
-    stems = pl.Series([stem(word) for word in keys], dtype=pl.String)
+    stems = pl.Series([stem(word) for word in keys.to_list()], dtype=pl.String)
     forms = pl.DataFrame({"written": spellings, "key": keys, "stem": stems})
-    return forms.with_columns(role=role, is_tag=is_tag)
+    return forms.with_columns(
+        role=role,
+        is_tag=is_tag,
+        is_upper=written.str.contains(r"^\p{Lu}{2,}$"),
+        is_capital=written.str.contains(r"^(?:\p{Lu}{2,3}|\p{Lu}\p{Ll}{4,})$"),
+    )
 
 
 @cache
@@ -136,12 +141,12 @@ def _with_other_stop_words(tokens: pl.DataFrame) -> pl.DataFrame:
 
 def _with_names(tokens: pl.DataFrame) -> pl.DataFrame:
     """A stop word that a group capitalises in mid-sentence is part of a name, as in "US Open"."""
-    written, is_stop = pl.col("written"), pl.col("role") == Role.STOP
-    is_upper = written.str.contains(r"^\p{Lu}{2,}$")
-    is_capital = written.str.contains(r"^(?:\p{Lu}{2,3}|\p{Lu}\p{Ll}{4,})$")
+    is_upper, is_stop = pl.col("is_upper"), pl.col("role") == Role.STOP
     is_shouted = is_upper.shift(1) | is_upper.shift(-1)
     is_telling = (pl.col("role").shift(1) != Role.BREAK) | is_upper
-    uses = tokens.with_columns(is_name=is_capital & ~is_shouted).filter(is_stop & is_telling)
+    uses = tokens.select("group", "key", is_name=pl.col("is_capital") & ~is_shouted).filter(
+        tokens.select(is_stop & is_telling).to_series()
+    )
     names = uses.group_by("group", "key").agg(pl.col("is_name").mean() > 0.5).filter("is_name")
     return _with_role(tokens, names, Role.CONTENT, where=is_stop)
 

@@ -11,7 +11,13 @@ from scipy import sparse
 
 from commtopic.arrays import Ints, cells
 from commtopic.errors import CommtopicError
-from commtopic.pooling.communities import RetweetGraph, community_of, positions, retweet_graph
+from commtopic.pooling.communities import (
+    RetweetGraph,
+    community_of,
+    positions,
+    undirected,
+    users_of,
+)
 from commtopic.text.corpus import Corpus
 from commtopic.text.rows import IS_RETWEET
 
@@ -41,18 +47,20 @@ class Voices:
 
     @classmethod
     def of(cls, corpus: Corpus, topics: Ints, communities: pl.DataFrame) -> Self:
-        posts, retweets = corpus.posts, retweet_graph(corpus.posts)
-        if not len(users := retweets.users):
+        posts, users = corpus.posts, users_of(corpus.posts)
+        if not len(users):
             raise CommtopicError("the posts have no authors; fit on a table with an author column")
         is_retweet, sizes = posts.select(IS_RETWEET).to_series().to_numpy(), np.bincount(topics + 1)
-        authors, shape = positions(posts["author"], users), (len(sizes), len(users))
+        authors, retweeted = (positions(posts[c], users) for c in ("author", "retweet_of_author"))
+        weights, shape = undirected(authors, retweeted, len(users)), (len(sizes), len(users))
+        retweets = RetweetGraph(users, weights.astype(np.float64))
         return cls(
             retweets,
             communities_in(retweets, communities),
             sizes,
             originals=_counts(topics + 1, np.where(is_retweet, -1, authors), shape),
             retweeting=_counts(topics + 1, np.where(is_retweet, authors, -1), shape),
-            retweeted=_counts(topics + 1, positions(posts["retweet_of_author"], users), shape),
+            retweeted=_counts(topics + 1, retweeted, shape),
         )
 
     @cached_property
