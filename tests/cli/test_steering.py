@@ -6,10 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
+import polars as pl
 import pytest
 from typer.testing import CliRunner
 
-from commtopic import CommtopicError, CommunityTopic
+from commtopic import CommtopicError, CommunityTopic, PooledLDA
 from commtopic.cli import app
 from commtopic.cli.project import changing
 from commtopic.datasets import make_tweets
@@ -206,3 +207,67 @@ def test_edits_made_in_python_reach_the_files():
 
 def test_search_shows_topics_and_posts(tweets):
     assert tweets["label"][0] in run("search result", tweets["label"][0]).splitlines()[1]
+
+
+def without_index():
+    shutil.rmtree("result/posts-index")
+
+
+def results():
+    """Every file's bytes, but for those that hold checksums or are the index."""
+    return {
+        path: content
+        for path, content in files().items()
+        if path.suffix in (".csv", ".html", ".md") or path.name == "posts.parquet"
+    }
+
+
+@pytest.mark.parametrize(
+    "line", ["edit result --merge 2,3 --split 0=2", "report result --by community:2 --anonymous"]
+)
+def test_a_command_writes_the_same_with_the_index_as_without(line):
+    shutil.copytree("result", "earlier")
+    run(line)
+    with_index = results()
+    shutil.rmtree("result")
+    Path("earlier").rename("result")
+    without_index()
+    run(line)
+    assert results() == with_index
+    assert Path("result/posts-index/model.json").exists()
+
+
+def test_an_indexed_result_is_not_cleaned_or_searched_for_communities_again(caplog):
+    def stages(line):
+        caplog.clear()
+        with caplog.at_level("DEBUG", "commtopic"):
+            run(line)
+        return {record.args[0] for record in caplog.records if record.levelname == "DEBUG"}
+
+    assert stages("edit result --rename 1=Mine --merge 2,3 --quiet") == {"Writing"}
+    assert stages("sample result --out check.csv --quiet") == set()
+    without_index()
+    assert stages("report result --quiet") >= {"Cleaning", "Finding copies", "Finding communities"}
+    assert stages("report result --quiet") == {"Writing"}
+
+
+def test_an_index_does_not_vouch_for_other_posts_or_another_model(tweets):
+    shutil.copytree("result", "other")
+    reversed_posts = pl.read_parquet("other/posts.parquet").reverse()
+    reversed_posts.write_parquet("other/posts.parquet")
+    with pytest.raises(CommtopicError, match="is not of the posts"):
+        run("sample other --out check.csv")
+    PooledLDA(nr_topics=2, language="en").fit(reversed_posts).save("result/model")
+    with pytest.raises(CommtopicError, match="is not of the posts"):
+        run("report result")
+
+
+def test_a_report_leaves_the_posts_alone_only_while_they_are_right():
+    written = Path("result/posts.csv").stat().st_mtime_ns
+    run("report result --title Other")
+    assert Path("result/posts.csv").stat().st_mtime_ns == written
+    run("edit result --rename 1=Mine")  # It would refuse files that the manifest had lost.
+    expected = results()
+    Path("result/posts.csv").unlink()
+    run("report result")
+    assert results() == expected

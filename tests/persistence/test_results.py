@@ -210,7 +210,7 @@ def test_a_full_disk_names_the_result_folder(run, out, monkeypatch, contents):
     run("fit")
     earlier = contents(out)
 
-    def fail(*_):
+    def fail(*_, **__):
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr(pl.DataFrame, "write_parquet", fail)

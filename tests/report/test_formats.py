@@ -1,3 +1,5 @@
+import re
+
 import pandas as pd
 import polars as pl
 from hypothesis import given
@@ -23,3 +25,12 @@ def test_a_post_stays_text_in_a_spreadsheet(tmp_path):
     table = pd.read_csv(tmp_path / "t")
     assert table["'=name"].tolist() == ["'=1+1", " '@SUM(A1)", "'-2", "a;'=1", "\ufffd[2J", "a = b"]
     assert (table["n"][0], table["tags"][0]) == (-1, "'+1")
+
+
+@given(st.lists(st.text(" \t\n\u00a0;=+-@＝a\x1b\x85'", max_size=5), min_size=1, max_size=20))
+def test_no_cell_or_part_of_one_starts_like_a_formula(tmp_path_factory, texts):
+    path = tmp_path_factory.getbasetemp() / "cells.csv"
+    write_csv(pl.DataFrame({"text": texts, "n": 0}), path)
+    printable = [re.sub("[\x1b\x85]", "\ufffd", text) for text in texts]
+    expected = [re.sub(r"(^\s*|[;\t]\s*)([-=+@＝])", r"\1'\2", text) for text in printable]
+    assert pl.read_csv(path, infer_schema=False)["text"].to_list() == expected

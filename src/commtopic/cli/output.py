@@ -29,11 +29,11 @@ MODEL_FOLDER = "model"
 BY_TOPIC = "posts-by-topic"
 OPTIONS = "options.json"
 POSTS_INDEX = "posts-index"
-_POSTS = ("posts.csv", "posts.parquet")
+POSTS = ("posts.csv", "posts.parquet")
 # What each command may write. It always writes the first.
 _RESULTS = {
     "fit": (
-        *("topics.csv", "representatives.csv", "report.html", "brief.md", *_POSTS),
+        *("topics.csv", "representatives.csv", "report.html", "brief.md", *POSTS),
         *("changes.csv", "groups.csv", "groups.svg", BY_TOPIC, OPTIONS, POSTS_INDEX),
     ),
     "compare": (
@@ -43,7 +43,7 @@ _RESULTS = {
         "comparison.md",
         "report.html",
     ),
-    "transform": _POSTS,
+    "transform": POSTS,
 }
 
 

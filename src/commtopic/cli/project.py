@@ -9,11 +9,13 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from commtopic.cli.output import BY_TOPIC, MODEL_FOLDER, OPTIONS, POSTS_INDEX, OutputFolder
+from commtopic.cli.output import BY_TOPIC, MODEL_FOLDER, OPTIONS, POSTS, POSTS_INDEX, OutputFolder
 from commtopic.cli.results import (
     ADDED_COLUMNS,
     Options,
     index_stamp,
+    topic_columns,
+    topic_labels,
     without_our_names,
     write_results,
 )
@@ -22,7 +24,6 @@ from commtopic.execution.memory import bounded_memory
 from commtopic.io.columns import stack
 from commtopic.models.base import TopicModel
 from commtopic.models.community import CommunityTopic
-from commtopic.models.lda import PooledLDA
 from commtopic.paths import RESULT_MARK
 from commtopic.persistence.corpus_index import CorpusIndex
 from commtopic.persistence.storage import saved_kind
@@ -54,14 +55,16 @@ class Project:
 
 def load_any(folder: Path, embedding_model: str | None, device: str | None) -> TopicModel[Any]:
     """The saved model, of either kind."""
-    is_lda = saved_kind(folder) == PooledLDA.__name__
-    if is_lda and (embedding_model or device):
-        raise CommtopicError("LDA takes no --embedding-model or --device; leave them out")
+    kind: type[TopicModel[Any]] = CommunityTopic
+    if saved_kind(folder) == "PooledLDA":
+        from commtopic.models.lda import PooledLDA  # It imports numba.
+
+        if embedding_model or device:
+            raise CommtopicError("LDA takes no --embedding-model or --device; leave them out")
+        kind = PooledLDA
     given = {"embedding_model": embedding_model, "device": device}
     settings = {name: value for name, value in given.items() if value}
-    return (PooledLDA if is_lda else CommunityTopic).load(
-        folder, verbose=False, calculate_probabilities=False, **settings
-    )
+    return kind.load(folder, verbose=False, calculate_probabilities=False, **settings)
 
 
 @contextmanager
@@ -89,11 +92,29 @@ def changing(
         opened = project.model.fitted_
         yield project
         with stage("Writing"):
+            same_model = {MODEL_FOLDER} if project.model.fitted_ is opened else set()
             if project.index and project.index.has_all_of(project.corpus):
                 output.kept.add(POSTS_INDEX)
-            same_model = {MODEL_FOLDER} if project.model.fitted_ is opened else set()
-            write_results(project.model, project.options, staging, output.kept | same_model)
+                if same_model and _has_same_posts(output, project):
+                    output.kept.update(POSTS)
+            write_results(
+                project.model, project.options, staging, frozenset(output.kept | same_model)
+            )
     log.info(f"Rewrote the results in {folder}")
+
+
+def _has_same_posts(output: OutputFolder, project: Project) -> bool:
+    """Whether the files of posts would be written just as they are, for an indexed project."""
+    model, written = project.model, pl.scan_parquet(output.folder / "posts.parquet")
+    if project.options.by_topic or model.communities is not None:
+        return False
+    if written.collect_schema().names() != [*project.corpus.table.columns, *ADDED_COLUMNS]:
+        return False
+    topics = model.fitted_.topics
+    columns = pl.DataFrame(
+        topic_columns(topic_labels(topics), topics.of_post, model.probabilities_)
+    )
+    return columns.equals(written.select(columns.columns).collect()) and output.holds("posts.csv")
 
 
 def _checked(folder: Path) -> Path:

@@ -1,6 +1,5 @@
 """The files of a result folder, and what the commands print about topics."""
 
-from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from itertools import count
@@ -15,7 +14,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from commtopic.arrays import Floats, Ints, group_sizes, slices
-from commtopic.cli.output import BY_TOPIC, MODEL_FOLDER, OPTIONS, POSTS_INDEX
+from commtopic.cli.output import BY_TOPIC, MODEL_FOLDER, OPTIONS, POSTS, POSTS_INDEX
 from commtopic.io.provenance import Inputs
 from commtopic.io.reading import Paths, read_inputs
 from commtopic.models.base import DEFAULT_TITLE, TopicModel
@@ -98,9 +97,12 @@ def name_source(corpus: Corpus, inputs: Inputs) -> None:
 
 
 def write_results(
-    model: TopicModel[Any], options: Options, folder: Path, kept: Collection[str] = ()
+    model: TopicModel[Any], options: Options, folder: Path, kept: frozenset[str] = frozenset()
 ) -> None:
-    """Every file of a model that has its posts. `kept` may name the model and the posts' index."""
+    """Write the files of a model that has its posts.
+
+    `kept` names those that need no writing, among the model, the index, and both files of posts.
+    """
     fit, view = model.fitted_, model.get_view()
     communities = view.get_communities()
     # Native code writes the posts, while Python makes the labels and the report.
@@ -109,8 +111,9 @@ def write_results(
         labels = topic_labels(fit.topics)
 
         def posts() -> None:
-            columns = topic_columns(labels, fit.topics.of_post, probabilities.result())
-            write_posts(fit.corpus, columns, communities, folder, options.by_topic)
+            if not kept.issuperset(POSTS):
+                columns = topic_columns(labels, fit.topics.of_post, probabilities.result())
+                write_posts(fit.corpus, columns, communities, folder, options.by_topic)
 
         written = background.submit(posts)
         _write_summaries(model, replace(view, get_communities=lambda: communities), options, folder)

@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from commtopic.persistence.storage import read_model, write_model
+from commtopic.persistence.storage import Records, read_model, write_model
 from commtopic.text.corpus import Corpus
 from commtopic.text.distinct import DistinctTexts
 from commtopic.text.words import Languages, WordCounts
@@ -53,7 +53,7 @@ class CorpusIndex:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        records = {record.__name__: record for record in (cls, DistinctTexts, WordCounts)}
+        records: Records = {kind.__name__: kind for kind in (cls, DistinctTexts, WordCounts)}
         return read_model(folder, records)["index"]
 
 

@@ -264,11 +264,16 @@ def _store(folder: Path, packed: Any, parts: Parts) -> dict[str, str]:
     arrays = paths["arrays"]
     with ThreadPoolExecutor(2) as background:
         written = background.submit(save_file, parts.arrays, arrays)
-        stem = background.submit(lambda: written.result() or _stem(arrays))
-        synced = background.submit(lambda: written.result() or sync(arrays))
+
+        def once_written(step: Callable[[Path], T]) -> T:
+            written.result()
+            return step(arrays)
+
+        stem, synced = background.submit(once_written, _stem), background.submit(once_written, sync)
         paths["state"].write_text(json.dumps(packed))
         for name, table in parts.tables.items():
-            (table.make() if isinstance(table, Deferred) else table).write_parquet(paths[name])
+            made = table.make() if isinstance(table, Deferred) else table
+            made.write_parquet(paths[name], compression_level=1)
         synced.result()
     copymode(paths["state"], arrays)  # safetensors makes its file private.
     stems = {path: stem.result() if path == arrays else _stem(path) for path in paths.values()}

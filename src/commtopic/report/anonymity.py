@@ -1,12 +1,15 @@
 """A report's contents without handles, links or the names of files."""
 
 import re
+from bisect import bisect_left
 from dataclasses import fields, is_dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
+import numpy as np
 import polars as pl
 
+from commtopic.arrays import Ints
 from commtopic.io.schema import ACCOUNTS
 from commtopic.text.corpus import Corpus
 from commtopic.text.words import count_known_words, stop_words
@@ -93,12 +96,23 @@ class Anonymizer:
     def _without_bare(self, text: str) -> str:
         """Replace the handles that have no @, as in a hashtag or a file's name."""
         spans, parts, done = [token.span() for token in _TOKEN.finditer(text)], [], 0
-        for first, (start, _) in enumerate(spans):
+        for first, (start, stop) in enumerate(spans):
+            if not self._may_start_handle(text[start:stop]):
+                continue
             for _, end in reversed(spans[first : first + MAX_HANDLE_TOKENS]):
                 if start >= done and text[start:end].lower() in self._handles:
                     parts += [text[done:start], f"[{self._pseudonym(text[start:end])}]"]
                     done = end
         return "".join([*parts, text[done:]])
+
+    def _may_start_handle(self, token: str) -> bool:
+        folded, handles = token.casefold(), self._folded_handles
+        place = bisect_left(handles, folded)
+        return place < len(handles) and handles[place].startswith(folded)
+
+    @cached_property
+    def _folded_handles(self) -> list[str]:
+        return sorted(handle.casefold() for handle in self._handles)
 
     @cached_property
     def _handles(self) -> frozenset[str]:
@@ -106,12 +120,19 @@ class Anonymizer:
         posts, corpus = self._corpus.posts, self._corpus
         named = [*posts.select(ACCOUNTS), posts["mentions"].explode()]
         handles = pl.concat(named).drop_nulls().str.to_lowercase().rename("handle").value_counts()
-        as_word = count_known_words(corpus.texts.clean, handles["handle"]).sign().sum(axis=0)
-        handle, texts = pl.col("handle"), pl.lit(pl.Series(as_word))
-        is_word = (
-            handle.str.contains(r"^(?:.{0,2}|\d{1,4})$")
-            | handle.is_in(list(stop_words("en")))
-            | handle.str.contains(r"^\p{L}+$")
-            & (texts >= pl.max_horizontal(MIN_WORD_TEXTS, MIN_WORD_RATIO * pl.col("count")))
+        handle = pl.col("handle")
+        handles = handles.filter(
+            ~handle.str.contains(r"^(?:.{0,2}|\d{1,4})$"), ~handle.is_in(list(stop_words("en")))
         )
-        return frozenset(handles.filter(~is_word)["handle"])
+        words = handles.filter(handle.str.contains(r"^\p{L}+$"))
+        n_texts = _count_texts_with(corpus.texts.clean, words["handle"])
+        least = pl.max_horizontal(MIN_WORD_TEXTS, MIN_WORD_RATIO * pl.col("count"))
+        ordinary = words.filter(least <= pl.Series(n_texts))
+        return frozenset(handles["handle"]).difference(ordinary["handle"])
+
+
+def _count_texts_with(texts: pl.Series, words: pl.Series) -> Ints:
+    """How many of the texts have each word."""
+    if words.is_empty():
+        return np.zeros(0, dtype=np.int64)
+    return count_known_words(texts, words).sign().sum(axis=0)

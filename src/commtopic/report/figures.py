@@ -14,7 +14,6 @@ import numpy as np
 import pandas as pd
 from plotly import graph_objects as go
 from plotly.colors import hex_to_rgb
-from plotly.subplots import make_subplots
 
 from commtopic.progress import printable
 from commtopic.report.group_figure import AXIS_TITLE, COLOURS, MAX_GROUPS_DRAWN
@@ -77,6 +76,8 @@ def post_map(
 
 
 def word_bars(outline: Outline, topics: list[int], n_words: int) -> go.Figure:
+    from plotly.subplots import make_subplots  # Slow to import.
+
     n_rows, n_columns = ceil(len(topics) / _BAR_COLUMNS), min(len(topics), _BAR_COLUMNS)
     titles = [f"Topic {topic}" for topic in topics]
     figure = make_subplots(n_rows, n_columns, subplot_titles=titles, horizontal_spacing=0.11)
@@ -287,6 +288,8 @@ def group_intervals(outline: Outline, topics: list[int], comparison: GroupCompar
 
 
 def score_bars(models: list[Model], metrics: list[Metric]) -> go.Figure:
+    from plotly.subplots import make_subplots  # Slow to import.
+
     titles = [metric.title for metric in metrics]
     figure = make_subplots(1, len(metrics), shared_yaxes=True, subplot_titles=titles)
     for column, metric in enumerate(metrics, start=1):

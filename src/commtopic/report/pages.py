@@ -37,7 +37,7 @@ def _page(contents: Contents | Scores, scripts: list[str]) -> str:
         title=escape(printable(contents.title)),
         style=_asset("page.css"),
         # With "<" escaped, no post can close the script element that holds the data.
-        data=msgspec.json.encode(contents).decode().replace("<", "\\u003c"),
+        data=msgspec.json.encode(contents).replace(b"<", b"\\u003c").decode(),
         script=script,
         # For the content security policy, which allows this script alone and no requests.
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),

@@ -55,9 +55,8 @@ class AnchorGraph:
         """From the sample's scores to their mean at each anchor, and from those to the settled."""
         memberships = self.memberships[self.sample]
         to_anchors = averaging(memberships.T.tocsr())
-        step = (
-            np.eye(to_anchors.shape[0]) - NEIGHBOURS_WEIGHT * (to_anchors @ memberships).toarray()
-        )
+        links = (to_anchors @ memberships).toarray()
+        step = np.eye(len(links)) - NEIGHBOURS_WEIGHT * links
         return to_anchors, NEIGHBOURS_WEIGHT * np.linalg.inv(step)
 
     def propagated(self, scores: Scores) -> Scores:
