@@ -198,13 +198,7 @@ def transform(
 
     from commtopic.cli.output import OutputFolder
     from commtopic.cli.project import load_any
-    from commtopic.cli.results import (
-        read_corpus,
-        show_topics,
-        topic_columns,
-        topic_labels,
-        write_posts,
-    )
+    from commtopic.cli.results import read_corpus, show_topics, topic_columns, write_posts
     from commtopic.execution.memory import bounded_memory
     from commtopic.pooling.communities import communities_of
 
@@ -214,7 +208,7 @@ def transform(
         corpus = read_corpus(files, **reading_options(columns, where, since, until))
         topics, probabilities = fitted.transform(corpus)
         of_post = np.array(topics)
-        added = topic_columns(topic_labels(fitted.fitted_.topics), of_post, probabilities)
+        added = topic_columns(fitted.fitted_.topics, of_post, probabilities)
         communities = communities_of(corpus.posts, fitted.communities, fitted.random_state)
         with output.writing() as folder:
             write_posts(corpus, added, communities, folder)

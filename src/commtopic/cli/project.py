@@ -15,7 +15,6 @@ from commtopic.cli.results import (
     Options,
     index_stamp,
     topic_columns,
-    topic_labels,
     without_our_names,
     write_results,
 )
@@ -105,15 +104,14 @@ def changing(
 
 def _has_same_posts(output: OutputFolder, project: Project) -> bool:
     """Whether the files of posts would be written just as they are, for an indexed project."""
-    model, written = project.model, pl.scan_parquet(output.folder / "posts.parquet")
+    model: Any = project.model
+    written = pl.scan_parquet(output.folder / "posts.parquet")
     if project.options.by_topic or model.communities is not None:
         return False
     if written.collect_schema().names() != [*project.corpus.table.columns, *ADDED_COLUMNS]:
         return False
     topics = model.fitted_.topics
-    columns = pl.DataFrame(
-        topic_columns(topic_labels(topics), topics.of_post, model.probabilities_)
-    )
+    columns = pl.DataFrame(topic_columns(topics, topics.of_post, model.probabilities_))
     return columns.equals(written.select(columns.columns).collect()) and output.holds("posts.csv")
 
 

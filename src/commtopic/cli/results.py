@@ -105,18 +105,20 @@ def write_results(
     """
     fit, view = model.fitted_, model.get_view()
     communities = view.get_communities()
+    view = replace(view, get_communities=lambda: communities)
     # Native code writes the posts, while Python makes the labels and the report.
     with ThreadPoolExecutor(1) as background:
-        probabilities = background.submit(lambda: model.probabilities_)
-        labels = topic_labels(fit.topics)
+        probabilities = background.submit(getattr, model, "probabilities_")
+        info = model.get_topic_info()  # This makes the labels, which the posts need.
 
         def posts() -> None:
-            if not kept.issuperset(POSTS):
-                columns = topic_columns(labels, fit.topics.of_post, probabilities.result())
-                write_posts(fit.corpus, columns, communities, folder, options.by_topic)
+            columns = topic_columns(fit.topics, fit.topics.of_post, probabilities.result())
+            write_posts(fit.corpus, columns, communities, folder, options.by_topic)
 
-        written = background.submit(posts)
-        _write_summaries(model, replace(view, get_communities=lambda: communities), options, folder)
+        written = probabilities if kept.issuperset(POSTS) else background.submit(posts)
+        _write_tables(info, model.get_representative_tweets(), view, folder)
+        write_report(view, options, folder)
+        (folder / OPTIONS).write_bytes(msgspec.json.format(msgspec.json.encode(options)))
         if MODEL_FOLDER not in kept:
             model.save(folder / MODEL_FOLDER)
         if POSTS_INDEX not in kept:
@@ -130,16 +132,14 @@ def index_stamp(model: TopicModel[Any]) -> str:
     return stamp_of(model.fitted_, int(model.random_state), model.communities is None)
 
 
-def _write_summaries(model: TopicModel[Any], view: View, options: Options, folder: Path) -> None:
-    topics = model.get_topic_info().drop(columns="Representative_Docs")
+def _write_tables(info: pd.DataFrame, quotes: pd.DataFrame, view: View, folder: Path) -> None:
+    topics = info.drop(columns="Representative_Docs")
     themes = np.array(view.outline.theme_titles, dtype=object)[view.outline.themes]
     topics["Theme"] = topics["Topic"].map(dict(enumerate(themes)))
     write_csv(pl.from_pandas(topics), folder / "topics.csv")
-    write_csv(pl.from_pandas(model.get_representative_tweets()), folder / "representatives.csv")
+    write_csv(pl.from_pandas(quotes), folder / "representatives.csv")
     if view.get_digest:
         write_csv(pl.from_pandas(view.get_digest()), folder / "changes.csv")
-    write_report(view, options, folder)
-    (folder / OPTIONS).write_bytes(msgspec.json.format(msgspec.json.encode(options)))
 
 
 def write_report(view: View, options: Options, folder: Path) -> None:
@@ -153,12 +153,8 @@ def write_report(view: View, options: Options, folder: Path) -> None:
     write_document(folder / "brief.md", "brief", brief_of(contents))
 
 
-def topic_labels(topics: Topics) -> pl.Series:
-    """From topic -1 on."""
-    return pl.Series([topics.label(topic) for topic in range(-1, len(topics))])
-
-
-def topic_columns(labels: pl.Series, of_post: Ints, probabilities: Floats) -> list[pl.Series]:
+def topic_columns(topics: Topics, of_post: Ints, probabilities: Floats) -> list[pl.Series]:
+    labels = pl.Series([topics.label(topic) for topic in range(-1, len(topics))])
     return [
         pl.Series("topic", of_post, pl.Int64),
         labels.gather(of_post + 1).alias("topic_label"),

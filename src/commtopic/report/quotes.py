@@ -17,7 +17,7 @@ from commtopic.io.schema import UNIQUE_ID
 from commtopic.progress import printable
 from commtopic.report.timeline import local_times
 from commtopic.text.corpus import Corpus
-from commtopic.text.rows import IS_RETWEET, WRITER
+from commtopic.text.writers import IS_RETWEET, WRITER
 
 MAX_TEXT_LENGTH = 500
 # A reply deep in a thread starts with many handles, which would push its words out of view.

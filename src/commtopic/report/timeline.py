@@ -13,7 +13,8 @@ from commtopic.errors import CommtopicError
 from commtopic.execution.memory import gathered
 from commtopic.text.corpus import Corpus
 from commtopic.text.distinct import credit_texts
-from commtopic.text.rows import IS_RETWEET, WRITER, cleaned_rows
+from commtopic.text.rows import cleaned_rows
+from commtopic.text.writers import IS_RETWEET, WRITER
 from commtopic.topics.trends import MIN_PERIOD_TEXTS, count_texts, trend_of
 
 _NUMPY_UNITS = {"hour": "h", "day": "D", "week": "W", "month": "M", "year": "Y"}

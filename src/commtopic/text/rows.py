@@ -1,4 +1,4 @@
-"""What cleaning says of posts, for steps that need too little of it to clean every text."""
+"""Some cleaned posts, for steps that need too few to clean them all."""
 
 import polars as pl
 
@@ -6,12 +6,6 @@ from commtopic.arrays import Ints
 from commtopic.execution.memory import gathered
 from commtopic.text.cleaning import clean_posts
 from commtopic.text.corpus import Corpus
-
-IS_RETWEET = (
-    pl.col("retweet_of_author").is_not_null() | pl.col("retweet_of_id").is_not_null()
-).alias("retweet")
-WRITER = pl.when(IS_RETWEET).then("retweet_of_author").otherwise("author").alias("writer")
-"""The author of the words; for a retweet, that of the original."""
 
 
 def cleaned_rows(corpus: Corpus, rows: Ints) -> pl.DataFrame:

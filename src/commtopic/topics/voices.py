@@ -19,7 +19,7 @@ from commtopic.pooling.communities import (
     users_of,
 )
 from commtopic.text.corpus import Corpus
-from commtopic.text.rows import IS_RETWEET
+from commtopic.text.writers import IS_RETWEET
 
 N_SHOWN = 5
 MIN_POSTS = 2
