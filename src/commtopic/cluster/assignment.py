@@ -1,22 +1,22 @@
 """The one rule that places a text, in `fit`, `transform` and `update`; and how sure it is."""
 
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
-import polars as pl
 from scipy import sparse
-from scipy.special import softmax
 
 from commtopic.arrays import Floats, Ints, group_sums, row_dots, slices, unit_rows, vector_batches
 from commtopic.cluster.subclusters import Subclusters
-from commtopic.context.prior import crowd_lifts, log_prior
+from commtopic.context.prior import crowd_lifts, log_prior, softmax
+from commtopic.text.words import columns_of
 
 TEMPERATURE = 0.1
 WORD_WEIGHT = 0.1
 _CLOSE_CALL = 1e-4
 # So many texts' scores stay in the processor's cache.
-_TILE_SIZE = 256
+_TILE_SIZE = 512
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,11 @@ class Cutoffs:
         enough_words = min(float(np.quantile(n_words, 0.16)), 2)
         return cls(usual, (usual + median) / 2 if enough_words else usual, enough_words)
 
+    @property
+    def highest(self) -> float:
+        """A text that fits this well is in a topic, whatever its words."""
+        return max(self.usual, self.unknown_words)
+
     def apply(self, matches: Matches) -> Ints:
         """Each text's subcluster, or -1."""
         cutoff = np.interp(
@@ -72,12 +77,14 @@ class Assigner:
     """
 
     centres: Floats
-    vocabulary: pl.Series
+    keys: list[str]
     word_scores: sparse.csr_array
     """Words × subclusters: the log-likelihood ratio of a word, less `length_scores`."""
     length_scores: Floats
     lifts: Floats
     mean: Floats
+    cluster: Ints
+    """Each subcluster's."""
     cluster_centres: Floats
     """Not centred: another collection's texts differ most in what all of this one's share."""
 
@@ -94,13 +101,23 @@ class Assigner:
         uncentred = sums + np.outer(subclusters.weights, mean)
         return cls(
             centres=unit_rows(sums),
-            vocabulary=pl.Series(subclusters.words.keys, dtype=pl.String),
+            keys=subclusters.words.keys,
             word_scores=word_scores,
             length_scores=-np.log1p(counts.sum(axis=1) / prior_words),
             lifts=crowd_lifts(subclusters.crowd_sums, subclusters.weights),
             mean=mean,
+            cluster=subclusters.cluster,
             cluster_centres=unit_rows(group_sums(subclusters.cluster, uncentred)),
         )
+
+    @cached_property
+    def vocabulary(self) -> dict[str, int]:
+        return columns_of(self.keys)
+
+    @cached_property
+    def _in_single_precision(self) -> Self:
+        names = ("centres", "word_scores", "length_scores", "lifts", "cluster_centres")
+        return replace(self, **{name: getattr(self, name).astype(np.float32) for name in names})
 
     def match(
         self,
@@ -108,6 +125,7 @@ class Assigner:
         vectors: Floats,
         counts: sparse.csr_array,
         memberships: Floats,
+        good_fit: float = np.inf,
         word_weight_in_fit: float = 0.03,
     ) -> Matches:
         """Match each text with a subcluster. No row depends on another.
@@ -117,44 +135,67 @@ class Assigner:
             vectors: The unit vectors to score them by.
             counts: Texts × `vocabulary`.
             memberships: Texts × crowds.
+            good_fit: A fit that reaches this may be understated, which saves time.
         """
-        has_word = counts.sign()
-        has_word.data *= np.diff(self.word_scores.indptr)[has_word.indices] > 0
-        has_word.eliminate_zeros()
-        n_words = np.diff(has_word.indptr).astype(np.float64)
-        # A text's words are not independent, so their evidence grows as the root of their number.
-        words = sparse.diags_array(1 / np.sqrt(np.maximum(n_words, 1))) @ has_word
-        words.sort_indices()
-        best, lead, by_words = self._best(vectors, words, memberships, np.float32)
+        single, words = self._in_single_precision, self._scored_words(counts)
+        best, lead, by_words = single._best(vectors, words, memberships)
         if len(close := np.flatnonzero(lead < _CLOSE_CALL)):
-            again = self._best(vectors[close], words[close], memberships[close], np.float64)
+            again = self._best(vectors[close], words[close], memberships[close])
             best[close], _, by_words[close] = again
         # Not scaled to length 1, since an estimated embedding is short by what it does not know.
-        embeddings = centred + self.mean
-        nearest = (embeddings @ self.cluster_centres.T.astype(np.float32)).argmax(axis=1)
-        cosines = row_dots(embeddings.astype(np.float64), self.cluster_centres[nearest])
-        return Matches(best, cosines + word_weight_in_fit * by_words, n_words)
+        embeddings, bonus = centred + self.mean, word_weight_in_fit * by_words
+        # The nearest cluster is at least as near as the text's own.
+        fits = row_dots(embeddings, single.cluster_centres[self.cluster[best]]) + bonus.astype("f8")
+        if len(rows := np.flatnonzero(fits < good_fit + _CLOSE_CALL)):
+            nearest = (embeddings[rows] @ single.cluster_centres.T).argmax(axis=1)
+            cosines = row_dots(embeddings[rows].astype(np.float64), self.cluster_centres[nearest])
+            fits[rows] = cosines + bonus[rows]
+        return Matches(best, fits, np.diff(words.indptr).astype(np.float64))
+
+    def _scored_words(self, counts: sparse.csr_array) -> sparse.csr_array:
+        """A text's words are not independent, so their evidence grows as the root of their number."""
+        starts, columns = self.word_scores.indptr, counts.indices
+        is_scored = (starts[columns + 1] > starts[columns]) & (counts.data > 0)
+        indptr = np.append(0, is_scored.cumsum())[counts.indptr].astype(columns.dtype)
+        n_words = np.diff(indptr)
+        weights = np.repeat(1 / np.sqrt(np.maximum(n_words, 1)), n_words)
+        words = sparse.csr_array((weights, columns[is_scored], indptr), counts.shape)
+        words.sort_indices()
+        return words
 
     def _best(
-        self, vectors: Floats, words: sparse.csr_array, memberships: Floats, precision: Any
+        self, vectors: Floats, words: sparse.csr_array, memberships: Floats
     ) -> tuple[Ints, Floats, Floats]:
-        """Each text's best subcluster, its lead over the next, and its words' ratio there."""
-        used = np.unique(words.indices)
-        ratios = self.word_scores[used].astype(precision).toarray()
-        ratios += self.length_scores.astype(precision)
-        words = words[:, used].astype(precision)
-        centres, lifts = self.centres.T.astype(precision), self.lifts.astype(precision)
-        results = []
+        """Each text's best subcluster, a lead that it surely has, and its words' ratio there."""
+        precision = self.centres.dtype
+        used, columns = np.unique(words.indices, return_inverse=True)
+        ratios = self.word_scores[used].toarray()
+        ratios += self.length_scores
+        weights, results = words.data.astype(precision), []
         for part in slices(len(vectors), _TILE_SIZE):
-            by_words = words[part] @ ratios
-            scores = vectors[part].astype(precision, copy=False) @ centres
-            scores += WORD_WEIGHT * by_words
-            scores += log_prior(memberships[part].astype(precision), lifts)
-            best = np.arange(len(scores)), scores.argmax(axis=1)
-            highest, scores[best] = scores[best], -np.inf
-            results.append((best[1], highest - scores.max(axis=1), by_words[best]))
+            starts = words.indptr[part.start : part.stop + 1]
+            cells = slice(starts[0], starts[-1])
+            shape = len(starts) - 1, len(used)
+            tile = sparse.csr_array((weights[cells], columns[cells], starts - starts[0]), shape)
+            by_words, directions = tile @ ratios, vectors[part].astype(precision, copy=False)
+            scores = WORD_WEIGHT * by_words
+            scores += log_prior(memberships[part].astype(precision), self.lifts)
+            # No cosine is above 1, so words and context often settle it with just one cosine.
+            best, lead = _leaders(scores)
+            lead += row_dots(directions, self.centres[best]) - 1
+            rows = np.flatnonzero(lead < _CLOSE_CALL)
+            best[rows], lead[rows] = _leaders(scores[rows] + directions[rows] @ self.centres.T)
+            results.append((best, lead, by_words[np.arange(len(best)), best]))
         subclusters, leads, of_words = map(np.concatenate, zip(*results, strict=True))
         return subclusters, leads, of_words
+
+
+def _leaders(scores: Floats) -> tuple[Ints, Floats]:
+    """The column of each row's highest score, and its lead over the next."""
+    best = np.arange(len(scores)), scores.argmax(axis=1)
+    highest, scores[best] = scores[best], -np.inf
+    leads, scores[best] = highest - scores.max(axis=1), highest
+    return best[1], leads
 
 
 def nearest_centres(vectors: Floats, centres: Floats) -> tuple[Ints, Floats]:
@@ -174,7 +215,7 @@ def topic_probabilities(
     Given each text's topic, a row peaks at it, and is all zeros for a text in none.
     """
     scores = (vectors @ unit_rows(centroids).T + prior).astype(vectors.dtype, copy=False)
-    shares = softmax(scores / TEMPERATURE, axis=1)
+    shares = softmax(scores / TEMPERATURE)
     if topics is not None:
         # A text is assigned to a subcluster, so another topic's centroid may be a little nearer.
         rows, peaks = np.arange(len(shares)), shares.argmax(axis=1)

@@ -11,7 +11,6 @@ from typing import Self
 import numpy as np
 import polars as pl
 from scipy import sparse
-from scipy.special import softmax
 
 from commtopic.arrays import (
     Bools,
@@ -35,12 +34,13 @@ from commtopic.context.neighbourhoods import (
     social_neighbourhoods,
     weeks_of,
 )
-from commtopic.context.prior import held_out_gain
-from commtopic.pooling.communities import positions
+from commtopic.context.prior import held_out_gain, softmax
+from commtopic.execution.threads import map_in_threads
+from commtopic.pooling.communities import numbering
 from commtopic.progress import log, stage
 from commtopic.text.corpus import Corpus
 from commtopic.text.distinct import fingerprints
-from commtopic.vectors import k_means, main_axes
+from commtopic.vectors import k_means, main_axes, one_thread_each
 
 
 @dataclass(frozen=True)
@@ -82,12 +82,9 @@ def find_crowds(
     """
     n_texts = len(neighbourhoods.sources)
     axes = main_axes(embeddings(evenly(sample)), n_components)
-    vectors = np.zeros((n_texts, axes.shape[1]), dtype=np.float16)
-    for texts in vector_batches(n_texts):
-        vectors[texts] = embeddings(texts) @ axes
+    vectors = _by_rows(lambda texts: embeddings(texts) @ axes, n_texts, axes.shape[1])
     own = unit_rows(vectors[sample].astype(np.float32))
-    from_others = _held_out_contexts(neighbourhoods, vectors, sample, seed)
-    _replace_by_contexts(neighbourhoods, vectors)
+    from_others = _replace_by_contexts(neighbourhoods, vectors, sample, seed)
 
     contexts = unit_rows(vectors[sample].astype(np.float32))
     n_crowds = min(max_crowds, round(len(sample) ** 0.5 / 3))
@@ -98,16 +95,34 @@ def find_crowds(
     if trusted[crowds].mean() < min_coverage:
         return Crowds.none(n_texts)
 
-    memberships = np.zeros((n_texts, trusted.sum()), dtype=np.float16)
-    for texts in vector_batches(n_texts):
-        memberships[texts] = soft_memberships(vectors[texts], centres)[:, trusted]
-    return Crowds(centres[trusted], memberships)
+    def memberships(texts: Ints) -> Floats:
+        return _rounded(soft_memberships(vectors[texts], centres)[:, trusted])
+
+    return Crowds(centres[trusted], _by_rows(memberships, n_texts, int(trusted.sum())))
+
+
+def _by_rows(rows_of: Callable[[Ints], Floats], n_rows: int, width: int) -> Floats:
+    """A float16 matrix, filled by several threads."""
+    matrix = np.empty((n_rows, width), dtype=np.float16)
+
+    def fill(rows: Ints) -> None:
+        matrix[rows] = rows_of(rows)
+
+    with one_thread_each("blas"):
+        list(map_in_threads(fill, vector_batches(n_rows)))
+    return matrix
+
+
+def _rounded(shares: Floats) -> Floats:
+    """To float16's finest step, 2 ** -24. NumPy is 30 times slower if it must round so finely."""
+    half = np.float32(0.5)
+    return shares.astype(np.float32, copy=False) + half - half
 
 
 def soft_memberships(contexts: Floats, centres: Floats, temperature: float = 0.04) -> Floats:
     """Contexts × crowds: a softmax of the cosines. A row of zeros is in no crowd."""
-    cosines = unit_rows(contexts.astype(np.float32)) @ centres.T
-    return softmax(cosines / temperature, axis=1) * contexts.any(axis=1, keepdims=True)
+    directions = unit_rows(contexts.astype(np.float32))
+    return softmax(directions @ centres.T / temperature) * directions.any(axis=1, keepdims=True)
 
 
 def trusted_crowds(
@@ -139,28 +154,39 @@ def trusted_crowds(
     return by_crowd > min_share * abs(by_subject)
 
 
-def _held_out_contexts(
-    neighbourhoods: Neighbourhoods, vectors: Floats, sample: Ints, seed: int
-) -> Floats:
-    """Split the sources in two halves, and give each sampled text its context from the other."""
-    sources = neighbourhoods.sources
-    half = np.random.default_rng(seed).integers(2, size=sources.max() + 1, dtype=np.int8)[sources]
-    contexts = np.zeros((len(sample), vectors.shape[1]), dtype=np.float32)
-    for held_out in (0, 1):
-        rows = half[sample] == held_out
-        for block in column_blocks(vectors):
-            seen = vectors[:, block].astype(np.float32) * (half != held_out)[:, None]
-            contexts[rows, block] = neighbourhoods.average(seen)[sample[rows]]
-    return contexts
-
-
 def _replace_by_contexts(
-    neighbourhoods: Neighbourhoods, vectors: Floats, second_step: float = 0.3
-) -> None:
-    """A second step reaches the people who posted too little to have much context of their own."""
-    for block in column_blocks(vectors):
-        near = neighbourhoods.average(vectors[:, block].astype(np.float32))
-        vectors[:, block] = near + second_step * neighbourhoods.average(near)
+    neighbourhoods: Neighbourhoods,
+    vectors: Floats,
+    sample: Ints,
+    seed: int,
+    second_step: float = 0.3,
+) -> Floats:
+    """Replace each vector by the mean of those around it, and return the sample's held-out means.
+
+    For those, the sources are split in two halves, and each text gets its context from the other.
+    A second step reaches the people who posted too little to have much context of their own.
+    """
+    posted, mixing = neighbourhoods.posted, neighbourhoods.mixing
+    into_texts, sources = neighbourhoods.into_texts, neighbourhoods.sources
+    half = np.random.default_rng(seed).integers(2, size=sources.max() + 1, dtype=np.int8)[sources]
+    # Each pool becomes two, one for each half, so that one pass over the texts sums both.
+    n_pools = posted.shape[1]
+    halved = np.repeat(half, np.diff(posted.indptr)).astype(posted.indices.dtype) * n_pools
+    halved += posted.indices
+    into_halves = sparse.csc_array((posted.data, halved, posted.indptr), (2 * n_pools, len(half)))
+    into_sample, in_first_half = into_texts[sample], (half[sample] == 0)[:, None]
+
+    def replace(block: slice) -> Floats:
+        sums = into_halves @ vectors[:, block].astype(np.float32)
+        first, second = mixing @ sums[:n_pools], mixing @ sums[n_pools:]
+        held_out = np.where(in_first_half, into_sample @ second, into_sample @ first)
+        first += second
+        del sums, second
+        first += second_step * (mixing @ (posted.T @ (into_texts @ first)))
+        vectors[:, block] = into_texts @ first
+        return held_out
+
+    return np.hstack(list(map_in_threads(replace, column_blocks(vectors))))
 
 
 @dataclass(frozen=True)
@@ -196,12 +222,15 @@ class Cues:
         if scheme == "community":
             weekly = cues + weeks_of(corpus.posts["created_at"])[posts]
             posts, cues = np.tile(posts, 2), np.append(cues, weekly)
-        known, cues = np.unique(cues, return_inverse=True)
+        cues, known = numbering(pl.Series(cues))
         cued = links(cues, corpus.texts.of_post[posts], (len(known), len(corpus.texts)))
         into_cues, of_cues = averaging(cued), np.zeros((len(known), memberships.shape[1]), "f2")
-        for block in column_blocks(memberships):
-            of_cues[:, block] = into_cues @ memberships[:, block].astype(np.float32)
-        return cls(scheme == "hashtag", known, of_cues)
+
+        def average(block: slice) -> None:
+            of_cues[:, block] = _rounded(into_cues @ memberships[:, block].astype(np.float32))
+
+        list(map_in_threads(average, column_blocks(memberships)))
+        return cls(scheme == "hashtag", known.to_numpy(), of_cues)
 
     def memberships_of(self, corpus: Corpus, rows: Ints) -> Floats:
         """These new posts × crowds; zeros for a post with no known cue."""
@@ -220,9 +249,8 @@ def _pairs(names: pl.Series, rows: Ints) -> tuple[Ints, Ints]:
     """A position among the rows and a fingerprint, for each name or listed name of those rows."""
     pairs = names.gather(rows).to_frame("name").with_row_index()
     pairs = (pairs.explode("name") if names.dtype == pl.List else pairs).drop_nulls()
-    distinct = pairs["name"].unique()
-    hashes = fingerprints(distinct)[positions(pairs["name"], distinct)]
-    return pairs["index"].to_numpy().astype(np.int64), hashes
+    numbers, distinct = numbering(pairs["name"])
+    return pairs["index"].to_numpy().astype(np.int64), fingerprints(distinct)[numbers]
 
 
 def pooled_crowds(

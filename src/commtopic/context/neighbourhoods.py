@@ -1,19 +1,21 @@
 """The mean of the texts around each text: those of its pools, or of the people who posted it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 
-from commtopic.arrays import Floats, Ints, averaging, grouping, links
+from commtopic.arrays import Ints, averaging, grouping, links
+from commtopic.execution.threads import map_in_threads
 from commtopic.io.schema import UNIQUE_ID
 from commtopic.pooling.communities import (
     Partition,
     communities_of,
     community_of,
+    numbering,
     positions,
     undirected,
     users_of,
@@ -52,8 +54,17 @@ def find_pools(corpus: Corpus, scheme: str, given: Partition | None, seed: int) 
 
 @dataclass(frozen=True)
 class Neighbourhoods:
-    average: Callable[[Floats], Floats]
-    """From a row for each text to the mean of the rows around each."""
+    """The mean of the rows around each text is `into_texts @ (mixing @ (posted.T @ rows))`.
+
+    A poster is a person, with their neighbours and community; under other schemes, just a pool.
+    """
+
+    posted: sparse.csr_array
+    """Texts × pools: 1 where the text is in the pool."""
+    mixing: sparse.csr_array
+    """Posters × pools: from the pools' sums to what each poster says about a text."""
+    into_texts: sparse.csr_array
+    """Texts × posters."""
     sources: Ints
     """Texts with one source are no evidence for each other: a bot's templates always agree."""
 
@@ -61,9 +72,9 @@ class Neighbourhoods:
 def pool_neighbourhoods(corpus: Corpus, pools: sparse.csr_array) -> Neighbourhoods:
     """The pools that each text was posted in."""
     shared = pools[np.diff(pools.indptr) > 1]
-    posted = grouping(corpus.texts.of_post, len(corpus.texts)) @ shared.T
-    into_pools, into_texts = averaging(posted.T.sign(), PRIOR_TEXTS), averaging(posted)
-    return Neighbourhoods(lambda v: into_texts @ (into_pools @ v), np.arange(len(corpus.texts)))
+    times_posted = grouping(corpus.texts.of_post, len(corpus.texts)) @ shared.T
+    posted, sources = times_posted.sign(), np.arange(len(corpus.texts))
+    return Neighbourhoods(posted, _into_means(posted), averaging(times_posted), sources)
 
 
 def social_neighbourhoods(
@@ -75,11 +86,20 @@ def social_neighbourhoods(
     conference are at another next year.
     """
     users = _People.of(corpus, communities)
-    always = _three_scales(corpus, users)
-    weekly = _three_scales(corpus, users.by_week(weeks_of(corpus.posts["created_at"])))
     writers = users.writers[corpus.texts.rows]
     sources = np.where(writers >= 0, writers, len(users.community) + np.arange(len(writers)))
-    return Neighbourhoods(lambda v: (1 - week_share) * always(v) + week_share * weekly(v), sources)
+    weekly = users.by_week(weeks_of(corpus.posts["created_at"]))
+    posted, mixing, into_texts = zip(
+        *map_in_threads(partial(_three_scales, corpus), [users, weekly]), strict=True
+    )
+    for matrix, share in zip(into_texts, (1 - week_share, week_share), strict=True):
+        matrix.data *= share
+    return Neighbourhoods(
+        sparse.hstack(posted, format="csr"),
+        sparse.block_diag(mixing, format="csr"),
+        sparse.hstack(into_texts, format="csr"),
+        sources,
+    )
 
 
 def weeks_of(times: pl.Series) -> Ints:
@@ -108,45 +128,47 @@ class _People:
 
     def by_week(self, weeks: Ints) -> Self:
         """A community is then its members in one week. Posts with no date are a week of theirs."""
-        week = np.unique(weeks, return_inverse=True)[1]
-        people, firsts = _pairs(np.append(self.authors, self.writers), np.tile(week, 2))
-        user = np.append(self.authors, self.writers)[firsts]
-        community = _pairs(self.community[user], week[firsts % len(week)])[0]
-        return type(self)(people[: len(week)], people[len(week) :], community)
+        weeks = weeks - weeks.min()
+        people, user, week = _pairs(np.append(self.authors, self.writers), np.tile(weeks, 2))
+        community = _pairs(self.community[user], week)[0]
+        return type(self)(people[: len(weeks)], people[len(weeks) :], community)
 
     def neighbours(self) -> sparse.csr_array:
         """The matrix that averages over those whom each person retweets or is retweeted by."""
         retweets = undirected(self.authors, self.writers, len(self.community))
         return averaging(retweets.sqrt(), PRIOR_NEIGHBOURS)
 
-    def members(self) -> sparse.csr_array:
-        return grouping(self.community, self.community.max(initial=0) + 1)
+    def communities(self) -> sparse.csr_array:
+        """People × communities."""
+        return grouping(self.community, self.community.max(initial=0) + 1).T.tocsr()
 
 
-def _three_scales(corpus: Corpus, people: _People) -> Callable[[Floats], Floats]:
-    """The sum of three means, over those who posted a text: their own, neighbours', community's."""
-    shape = len(people.community), len(corpus.texts)
-    posters = np.append(people.authors, people.writers)
-    posted = links(posters, np.tile(corpus.texts.of_post, 2), shape)
-    members, neighbours = people.members(), people.neighbours()
-    into_people, into_texts = averaging(posted, PRIOR_TEXTS), averaging(posted.T)
-    into_communities = averaging((members @ posted).sign(), PRIOR_TEXTS)
-
-    def average(vectors: Floats) -> Floats:
-        own = into_people @ vectors
-        return into_texts @ (own + neighbours @ own + members.T @ (into_communities @ vectors))
-
-    return average
+def _three_scales(corpus: Corpus, people: _People) -> tuple[sparse.csr_array, ...]:
+    """The matrices that add three means for each poster: their own, neighbours', community's."""
+    texts, n_people = corpus.texts.of_post, len(people.community)
+    retweets = np.flatnonzero(people.authors != people.writers)
+    posters = np.append(people.authors, people.writers[retweets])
+    by_person = links(np.append(texts, texts[retweets]), posters, (len(corpus.texts), n_people))
+    communities = people.communities()
+    by_community = (by_person @ communities).sign()
+    with_neighbours = sparse.eye_array(n_people, dtype=np.float32) + people.neighbours()
+    mixing = [with_neighbours @ _into_means(by_person), communities @ _into_means(by_community)]
+    posted = sparse.hstack([by_person, by_community], format="csr")
+    return posted, sparse.hstack(mixing, format="csr"), averaging(by_person)
 
 
-def _pairs(owners: Ints, weeks: Ints) -> tuple[Ints, Ints]:
-    """A number for each distinct owner and week, or -1 for no owner; and where each first is."""
-    known = np.flatnonzero(owners >= 0)
-    codes = owners[known] * (weeks.max(initial=0) + 1) + weeks[known]
-    _, firsts, numbers = np.unique(codes, return_index=True, return_inverse=True)
-    pairs = np.full(len(owners), -1)
-    pairs[known] = numbers
-    return pairs, known[firsts]
+def _into_means(posted: sparse.csr_array) -> sparse.csr_array:
+    """The diagonal matrix that turns the pools' sums into their means."""
+    n_texts = np.bincount(posted.indices, minlength=posted.shape[1])
+    return sparse.diags_array(1 / (n_texts + PRIOR_TEXTS), format="csr", dtype=np.float32)
+
+
+def _pairs(owners: Ints, weeks: Ints) -> tuple[Ints, Ints, Ints]:
+    """A number for each distinct owner and week, or -1 for no owner; and each one's two parts."""
+    n_weeks = weeks.max(initial=0) + 1
+    pairs = pl.Series(owners * n_weeks + weeks).set(pl.Series(owners < 0), None)
+    numbers, distinct = numbering(pairs)
+    return numbers, *np.divmod(distinct.to_numpy(), n_weeks)
 
 
 def self_reply_threads(corpus: Corpus) -> sparse.csr_array:

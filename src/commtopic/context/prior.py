@@ -35,6 +35,13 @@ def log_prior(
     return prior
 
 
+def softmax(scores: Floats) -> Floats:
+    """Of each row. SciPy's module of special functions is slow to import."""
+    shares = np.exp(scores - scores.max(axis=1, keepdims=True))
+    shares /= shares.sum(axis=1, keepdims=True)
+    return shares
+
+
 def held_out_gain(counts: sparse.csr_array, groups: Ints, smoothing: float = 0.3) -> Floats:
     """Leave each row of counts out in turn, and predict its words from the rest of its group.
 

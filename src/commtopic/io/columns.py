@@ -13,12 +13,11 @@ import polars as pl
 
 from commtopic.errors import CommtopicError
 from commtopic.execution.memory import spilled
-from commtopic.io.markup import ELLIPSIS, URL, account_in_link, id_in_link
+from commtopic.io.markup import ELLIPSIS, URL, account_in_link, id_in_link, normalised
 from commtopic.io.schema import id_as_number
 from commtopic.progress import log
 
 Item = TypeVar("Item")
-Strings = TypeVar("Strings", pl.Series, pl.Expr)
 
 # Far above any real table of posts, so that a wrong file is refused quickly.
 MAX_TEXT_CHARS = 1_000_000
@@ -190,7 +189,7 @@ class FieldReader:
         text = self.cells("text")
         if len(columns := self._columns("text")) > 1:
             text = _uncut(text, trimmed(columns[-1]))
-        return text.str.normalize("NFC")
+        return _applied(normalised(pl.first(), "NFC"), text)
 
     def ids(self, field: str) -> pl.Series:
         if (key := (field, *self.matched.get(field, []))) not in self._ids:
@@ -251,7 +250,12 @@ class FieldReader:
 
 def trimmed(column: pl.Series) -> pl.Series:
     """The cells as text without surrounding space, and null where they are missing."""
-    return as_strings(column).str.strip_chars().to_frame().select(_UNLESS_MISSING).to_series()
+    return _applied(_UNLESS_MISSING, as_strings(column).str.strip_chars())
+
+
+def _applied(expression: pl.Expr, column: pl.Series) -> pl.Series:
+    """An expression of `pl.first()`, evaluated on this column."""
+    return column.to_frame().select(expression).to_series()
 
 
 def _uncut(text: pl.Series, other: pl.Series) -> pl.Series:
@@ -285,7 +289,7 @@ def _name(column: pl.Series) -> pl.Series:
     if cells.str.contains("/", literal=True).any():
         cells = account_in_link(cells)
     # A column of numbered accounts turns to floats when one of them is missing.
-    return _normalise_handles(cells.str.replace(r"^(\d+)\.0$", "$1"))
+    return _applied(_normalise_handles(pl.first()), cells.str.replace(r"^(\d+)\.0$", "$1"))
 
 
 def _names(column: pl.Series) -> pl.Series:
@@ -298,8 +302,8 @@ def _names(column: pl.Series) -> pl.Series:
     return column.list.eval(_normalise_handles(pl.element().filter(pl.element() != "NA")))
 
 
-def _normalise_handles(names: Strings) -> Strings:
-    return names.str.normalize("NFKC").str.strip_chars("@# ").str.to_lowercase()
+def _normalise_handles(names: pl.Expr) -> pl.Expr:
+    return normalised(names).str.strip_chars("@# ").str.to_lowercase()
 
 
 def _parse_names(cell: str | None) -> list[str] | None:

@@ -58,6 +58,15 @@ def plain_text(text: pl.Series, markup: Markup) -> pl.Series:
     return decode_r_escapes(text).str.replace_many(escapes)
 
 
+def is_ascii(text: pl.Expr) -> pl.Expr:
+    return text.str.len_bytes() == text.str.len_chars()
+
+
+def normalised(text: pl.Expr, form: Literal["NFC", "NFKC"] = "NFKC") -> pl.Expr:
+    """The text in one of Unicode's normal forms. That is slow, and ASCII is in all of them."""
+    return pl.when(~is_ascii(text)).then(text).str.normalize(form).fill_null(text)
+
+
 def _decode_bytes(text: str) -> str:
     """The text that Python printed as `b'caf\\xc3\\xa9'`."""
     try:
@@ -129,6 +138,6 @@ def hashtags(text: pl.Expr) -> pl.Expr:
 
 def _prefixed_words(text: pl.Expr, prefix: str, word: str) -> pl.Expr:
     own = text.fill_null("").str.replace(QUOTED_POST, "")
-    prose = own.str.normalize("NFKC").str.to_lowercase().str.replace_all(_NOT_PROSE, " ")
+    prose = normalised(own).str.to_lowercase().str.replace_all(_NOT_PROSE, " ")
     words = prose.str.extract_all(rf"(?-u:\B){prefix}(?:{word})")
     return words.list.eval(pl.element().str.slice(1))

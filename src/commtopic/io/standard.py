@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import polars as pl
 
 from commtopic.arrays import slices
+from commtopic.execution.threads import map_in_threads
 from commtopic.io.columns import (
     MASTODON_SERVER,
     FieldReader,
@@ -63,7 +65,7 @@ def standardise(table: pl.DataFrame, name: str, overrides: Mapping[str, str]) ->
     check_text_lengths(reader.text(verbatim=True))
     # Text is most of the memory, so it is read in batches. The other fields need whole columns.
     parts = (FieldReader(table[part], matched) for part in slices(len(table), _BATCH))
-    content = stack(_content_columns(part, found) for part in parts)
+    content = stack(map_in_threads(partial(_content_columns, found=found), parts))
     ids = _ids(reader, name)
     author_id = reader.account_ids("author_id").fill_null(_bluesky_author(ids))
     fields = {

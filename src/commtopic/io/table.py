@@ -1,6 +1,7 @@
 """The standard table of posts, from a path, a table or a list."""
 
 from collections.abc import Iterable, Mapping
+from functools import cache
 from os import PathLike
 from typing import Any, Protocol, TypeAlias
 
@@ -105,10 +106,17 @@ def _from_items(items: list[Any]) -> pl.DataFrame:
         return table_of_records(record for item in items for record in unwrap(item))
     texts = as_column("text", items).cast(pl.String)
     check_text_lengths(texts)
+    return texts.to_frame().select(_columns_of_text())
+
+
+@cache
+def _columns_of_text() -> list[pl.Expr]:
+    """The standard columns, of which a text alone fills few."""
     text = pl.col("text")
-    posts = SCHEMA.to_frame().clear(len(texts)).with_columns(texts)
-    return posts.with_columns(
-        retweet_of_author=retweeted_author(text),
-        mentions=mentions(text, "unknown"),
-        hashtags=hashtags(text),
-    )
+    filled = {
+        "text": text,
+        "retweet_of_author": retweeted_author(text),
+        "mentions": mentions(text, "unknown"),
+        "hashtags": hashtags(text),
+    }
+    return [filled.get(name, pl.lit(None, kind)).alias(name) for name, kind in SCHEMA.items()]

@@ -49,6 +49,12 @@ def positions(values: pl.Series, known: pl.Series) -> Ints:
     return joined["position"].cast(pl.Int64).fill_null(-1).to_numpy()
 
 
+def numbering(values: pl.Series) -> tuple[Ints, pl.Series]:
+    """Each value's index among the sorted distinct ones, or -1 for a null; and those."""
+    distinct = values.unique().drop_nulls().sort()
+    return positions(values, distinct), distinct
+
+
 Partition = Mapping[str, Any] | pl.DataFrame
 """Who is in which community: `{handle: community}`, or a table of `user` and `community`."""
 

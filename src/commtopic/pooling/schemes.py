@@ -2,13 +2,23 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 import polars as pl
 from scipy import sparse
 
-from commtopic.arrays import Floats, Ints, averaging, group_sizes, grouping, links, vector_batches
+from commtopic.arrays import (
+    Floats,
+    Ints,
+    averaging,
+    group_sizes,
+    grouping,
+    links,
+    look_up,
+    numbered,
+    vector_batches,
+)
 from commtopic.errors import CommtopicError, require_choice
 from commtopic.io.schema import UNIQUE_ID
 from commtopic.pooling.communities import (
@@ -16,10 +26,13 @@ from commtopic.pooling.communities import (
     as_communities,
     community_of,
     find_communities,
-    positions,
+    numbering,
 )
 from commtopic.progress import log
 from commtopic.text.corpus import Corpus
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 SCHEMES = ("unpooled", "author", "hashtag", "conversation", "network", "community")
 
@@ -186,7 +199,7 @@ def _by_community(posts: pl.DataFrame, communities: pl.DataFrame) -> sparse.csr_
 
 def _codes(values: pl.Series) -> Ints:
     """Number the distinct values in sorted order. A null is -1."""
-    return positions(values, values.drop_nulls().unique().sort())
+    return numbering(values)[0]
 
 
 def _pools(pool_of_post: Ints) -> sparse.csr_array:
@@ -197,10 +210,11 @@ def _pools(pool_of_post: Ints) -> sparse.csr_array:
 
 def _overlapping_pools(pools: Ints, members: Ints, n_posts: int) -> sparse.csr_array:
     """The matrix of (pool, member) pairs, and then a pool for each post that is in none."""
-    used, pools = np.unique(pools, return_inverse=True)
+    is_used = np.bincount(pools) > 0
+    pools, n_used = numbered(is_used)[pools], int(is_used.sum())
     alone = np.flatnonzero(np.bincount(members, minlength=n_posts) == 0)
-    rows = np.concatenate([pools, len(used) + np.arange(len(alone))])
-    return links(rows, np.concatenate([members, alone]), (len(used) + len(alone), n_posts))
+    rows = np.concatenate([pools, n_used + np.arange(len(alone))])
+    return links(rows, np.concatenate([members, alone]), (n_used + len(alone), n_posts))
 
 
 @dataclass(frozen=True)
@@ -211,7 +225,9 @@ class PoolMeans:
     """One column, `Pool`."""
     means: Floats
 
-    def to_pandas(self) -> pd.DataFrame:
+    def to_pandas(self) -> "pd.DataFrame":
+        import pandas as pd
+
         index = pd.Index(self.ids["Pool"].to_list(), name="Pool")
         return pd.DataFrame(self.means.astype(np.float32), index=index)
 
@@ -228,7 +244,9 @@ def pool_means(
 
     Pools with a single such text, and communities of one account, are left out.
     """
-    texts = (pools @ grouping(corpus.texts.of_post, len(corpus.texts))[sample].T).sign()
+    places = np.full(len(corpus.texts), -1)
+    places[sample] = np.arange(len(sample))
+    texts = (pools @ grouping(look_up(places, corpus.texts.of_post), len(sample)).T).sign()
     kept = np.flatnonzero(np.diff(texts.indptr) > 1) if scheme != "unpooled" else sample[:0]
     ids = _pool_ids(corpus.posts, scheme, pools, kept, communities)
     if scheme == "community":

@@ -1,11 +1,14 @@
 """Clean posts' text: remove links, handles and emoji, and derive the key that copies share."""
 
+from functools import cache, reduce
+
 import polars as pl
 
 from commtopic.arrays import slices
 from commtopic.execution.executor import LOCAL, Executor
 from commtopic.execution.memory import spilled
-from commtopic.io.markup import ELLIPSIS, ENTITIES, URL, USERNAME
+from commtopic.execution.threads import map_in_threads
+from commtopic.io.markup import ELLIPSIS, ENTITIES, URL, USERNAME, is_ascii, normalised
 
 # Saved models hold hashes of the keys, so changing a pattern breaks their look-up of known texts.
 # Removal is broader than extraction in `io.markup`: it takes any domain as a handle, and bare
@@ -19,13 +22,18 @@ _CUT_LINK = rf"\s(?:h|ht|htt|https?:?/?)\s?{ELLIPSIS}\s*$"
 # A half word at the end. "…" before a link is not one, as Twitter cuts between words there.
 _CUT_WORD = rf"\s\S{{1,25}}(?:…|\.\.\.(?:\s*{URL})+)\s*$"
 _EMOJI = r"[\p{So}\p{Sk}\p{Co}\p{Cc}\p{Extended_Pictographic}\u200b\ufe0e\ufe0f\u20e3]"
+_MARKUP = rf"{LINK}|{_ATTRIBUTION}|^RT\b:?|{_EMOJI}|…"
+# Each `\b` of the markup is beside an ASCII letter, digit or hyphen.
+_MIXED_WORD = r"[\w--\p{ASCII}][A-Za-z0-9-]|[A-Za-z0-9-][\w--\p{ASCII}]"
 # Joiners belong inside Indic and Persian words; elsewhere they are what is left of an emoji.
 _INVISIBLES = r"[\p{Cf}--[\u200c\u200d]]|(?:^|\s)[\u200c\u200d\p{M}]+"
 # Punctuation tells posts apart only in a number, or in "C++".
 _KEY_PARTS = r"[\p{L}\p{M}]+|[-+.,]?\p{N}+|\+\+"
 # From this length on, a final ellipsis is taken for truncation, and not for the author's own.
 _MIN_TRUNCATED_LENGTH = 100
-_BATCH = 20_000
+# Whitespace other than a single space. To match every space would take three times as long.
+_ODD_SPACES = r"\s{2,}|[^\S ]"
+_BATCH = 10_000
 
 
 def clean_posts(posts: pl.DataFrame, executor: Executor = LOCAL) -> pl.DataFrame:
@@ -40,45 +48,55 @@ def clean_posts(posts: pl.DataFrame, executor: Executor = LOCAL) -> pl.DataFrame
     """
     needed = posts[["text", "author", "retweet_of_author", "retweet_of_id"]]
     batches = (needed[part] for part in slices(len(posts), _BATCH))
-    return pl.concat(spilled(executor.map(_clean_batch, batches)))
+    map_batches = executor.map if executor.is_remote else map_in_threads
+    return pl.concat(spilled(map_batches(_clean_batch, batches)))
 
 
 def _clean_batch(posts: pl.DataFrame) -> pl.DataFrame:
-    text = pl.col("text")
-    is_long = text.str.len_chars() >= _MIN_TRUNCATED_LENGTH
+    cleaned = reduce(pl.DataFrame.with_columns, _steps(), posts)
+    return cleaned[["cut", "clean", "key", "retweet", "writer"]]
+
+
+@cache
+def _steps() -> list[list[pl.Expr]]:
+    """The columns that each step sets. To build them takes longer than to clean one post."""
+    text, both = pl.col("text"), pl.col("text", "whole_words")
+    unescaped = text.fill_null("").str.replace_all("&amp;", "&", literal=True)
+    has_half_word = (text.str.len_chars() >= _MIN_TRUNCATED_LENGTH) & text.str.contains(_CUT_WORD)
     is_retweet = pl.col("retweet_of_author").is_not_null() | pl.col("retweet_of_id").is_not_null()
-    posts = (
-        posts.with_columns(
-            text.fill_null("")
-            .str.replace_all("&amp;", "&", literal=True)
-            .str.replace_many(ENTITIES | {"&nbsp;": " "})
-        )
-        .with_columns(
-            cut=text.str.contains(_CUT_END),
-            whole_words=pl.when(is_long & text.str.contains(_CUT_WORD)).then(
-                text.str.replace(_CUT_WORD, "")
-            ),
-        )
-        .with_columns(readable=_strip_markup(text))
-    )
-    # The key keeps a final half word, so as to be the longest possible prefix of the original's.
-    posts = posts.select(
-        "cut",
-        clean=_strip_markup(pl.col("whole_words")).fill_null(pl.col("readable")),
-        key=pl.col("readable").str.to_lowercase().str.extract_all(_KEY_PARTS).list.join(""),
-        retweet=is_retweet,
-        writer=pl.when(is_retweet).then("retweet_of_author").otherwise("author"),
-    )
+    visible = _only(~is_ascii(both), both).str.replace_all(_INVISIBLES, " ")
     has_words = pl.col("clean").str.contains(r"\p{L}")
-    return posts.with_columns(pl.when(has_words).then(pl.col("clean", "key")).otherwise(pl.lit("")))
+    return [
+        [unescaped.str.replace_many(ENTITIES | {"&nbsp;": " "})],
+        [
+            text.str.contains(_CUT_END).alias("cut"),
+            has_half_word.alias("has_half_word"),
+            is_retweet.alias("retweet"),
+            pl.when(is_retweet).then("retweet_of_author").otherwise("author").alias("writer"),
+        ],
+        [_only(pl.col("has_half_word"), text).str.replace(_CUT_WORD, "").alias("whole_words")],
+        [both.str.replace(_CUT_LINK, "")],
+        [_without_markup(both)],
+        [pl.when(is_ascii(both)).then(both).otherwise(visible)],
+        [normalised(both)],
+        [both.str.replace_all(_ODD_SPACES, " ").str.strip_chars(" .:,;-|")],
+        [
+            pl.when("has_half_word").then("whole_words").otherwise(text).alias("clean"),
+            # It keeps a final half word, so as to be the longest possible prefix of the original's.
+            text.str.to_lowercase().str.extract_all(_KEY_PARTS).list.join("").alias("key"),
+        ],
+        [pl.when(has_words).then(pl.col("clean", "key")).otherwise(pl.lit(""))],
+    ]
 
 
-def _strip_markup(text: pl.Expr) -> pl.Expr:
-    return (
-        text.str.replace(_CUT_LINK, "")
-        .str.replace_all(f"{LINK}|{_ATTRIBUTION}|^RT\\b:?|{_EMOJI}|…", " ")
-        .str.replace_all(_INVISIBLES, " ")
-        .str.normalize("NFKC")
-        .str.replace_all(r"\s+", " ")
-        .str.strip_chars(" .:,;-|")
-    )
+def _without_markup(text: pl.Expr) -> pl.Expr:
+    """A Unicode `\\b` is many times slower than ASCII's, so it is kept for where they differ."""
+    differs = text.str.contains(_MIXED_WORD)
+    by_unicode = _only(differs, text).str.replace_all(_MARKUP, " ")
+    by_ascii = text.str.replace_all(_MARKUP.replace(r"\b", r"(?-u:\b)"), " ")
+    return pl.when(differs).then(by_unicode).otherwise(by_ascii)
+
+
+def _only(is_wanted: pl.Expr, text: pl.Expr) -> pl.Expr:
+    """The other texts become empty. As nulls, polars would still run a pattern over them."""
+    return pl.when(is_wanted).then(text).otherwise(pl.lit(""))

@@ -2,15 +2,16 @@
 
 from dataclasses import dataclass
 from hashlib import blake2b
-from itertools import takewhile
+from itertools import chain
 from typing import Self
 
 import numpy as np
 import polars as pl
 
-from commtopic.arrays import Ints, group_sizes, look_up, positions_in, slices
+from commtopic.arrays import Ints, group_sizes, look_up, numbered, positions_in, slices
 from commtopic.errors import CommtopicError
 from commtopic.execution.memory import gathered, spilled
+from commtopic.execution.threads import map_in_threads
 
 # How long a cut post's key must be for it to count as a copy of another author's longer post.
 _MIN_RETWEET_PREFIX = 20
@@ -18,7 +19,9 @@ _MIN_POST_PREFIX = 60
 # A bot can start thousands of posts alike; looking at a few keeps the search linear.
 _MAX_CANDIDATES = 50
 _BATCH = 500_000
-_TIE_BREAKERS = ("retweet", "created_at", "text", "writer", "id")
+# So many keys stay in the processor's cache while they are sorted.
+_BUCKET = 10_000
+_LAST_TIE_BREAKERS = ("text", "writer", "id")
 # The id of the post that the words come from: for a retweet, the original's.
 _ORIGIN = pl.when("retweet").then("retweet_of_id").otherwise("id").alias("origin")
 
@@ -43,11 +46,11 @@ class DistinctTexts:
 
 def distinct_texts(posts: pl.DataFrame, cleaned: pl.DataFrame) -> DistinctTexts:
     """Group the posts that say the same thing, a cut retweet with its original."""
-    key_codes = cleaned["key"].replace("", None).rank("dense").cast(pl.Int64) - 1
+    key_codes = _key_codes(cleaned["key"])
     best = _best_post_per_key(posts, cleaned, key_codes)
-    full_versions, text_of_key = np.unique(_full_versions(cleaned, best), return_inverse=True)
-    of_post = look_up(text_of_key, key_codes.fill_null(-1).to_numpy())
-    rows = best[full_versions]
+    full_versions = _full_versions(cleaned, best)
+    is_full = full_versions == np.arange(len(best))
+    of_post, rows = look_up(numbered(is_full)[full_versions], key_codes), best[is_full]
     (table,) = spilled([cleaned.select("clean")[rows]])
     author_counts = cleaned["writer"].is_not_null().to_numpy()[rows].astype(np.int32)
     for disputed in _disputed_posts(posts, cleaned, rows, of_post):
@@ -90,7 +93,9 @@ def credit_texts(
         "cut",
         -pl.col("key").str.len_bytes().cast(pl.Int64),
         -pl.col("of_origin").cast(pl.Int64),
-        *_TIE_BREAKERS,
+        "retweet",
+        "created_at",
+        *_LAST_TIE_BREAKERS,
         nulls_last=True,
     )
     credited = ranked.group_by("group").agg(pl.col("row").first(), writer.drop_nulls().n_unique())
@@ -99,22 +104,62 @@ def credit_texts(
 
 def fingerprints(texts: pl.Series) -> Ints:
     """A 64-bit hash of each text, the same in every process and on every machine."""
-    digests = (blake2b(text.encode(), digest_size=8).digest() for text in texts)
-    return np.fromiter(digests, dtype="S8", count=len(texts)).view("<i8")
+    empty = blake2b(digest_size=8)
+
+    def digest(text: bytes) -> bytes:
+        state = empty.copy()  # It takes less time than to start another.
+        state.update(text)
+        return state.digest()
+
+    batches = (texts[part].cast(pl.Binary).to_list() for part in slices(len(texts), _BUCKET))
+    return np.fromiter(map(digest, chain.from_iterable(batches)), "S8", len(texts)).view("<i8")
 
 
-def _best_post_per_key(posts: pl.DataFrame, cleaned: pl.DataFrame, key_codes: pl.Series) -> Ints:
+def _key_codes(keys: pl.Series) -> Ints:
+    """Number the distinct keys in sorted order, by a sample sort. The empty key is -1."""
+    keys = keys.rechunk()
+    bounds = keys.gather_every(_BUCKET // 20).sort().gather_every(20)
+    bucket = bounds.search_sorted(keys).to_numpy().astype(np.min_scalar_type(len(bounds)))
+    buckets = np.split(np.argsort(bucket, kind="stable"), np.bincount(bucket).cumsum()[:-1])
+
+    def ranks_of(rows: Ints) -> Ints:
+        # Adding to strings copies them side by side. Gathered, they are still all over memory.
+        return (keys[rows] + "").rank("dense").to_numpy().astype(np.int64)
+
+    codes, last = np.empty(len(keys), dtype=np.int64), -2 if (keys == "").any() else -1
+    for rows, ranks in zip(buckets, map_in_threads(ranks_of, buckets), strict=True):
+        codes[rows] = last + ranks
+        last += int(ranks.max(initial=0))
+    return codes
+
+
+def _best_post_per_key(posts: pl.DataFrame, cleaned: pl.DataFrame, key_codes: Ints) -> Ints:
     """A row for each key, preferring an uncut post, then an original, then the earliest."""
-    table = pl.concat([cleaned, posts.select("created_at", "id", "text")], how="horizontal")
-    table = table.with_columns(key=key_codes).drop("clean").with_row_index("row")
-    # Sorting copies the sort columns, so bound the memory by taking a range of keys at a time.
-    best = [
-        table.filter(pl.col("key").is_between(part.start, part.stop, closed="left"))
-        .sort("key", "cut", *_TIE_BREAKERS, nulls_last=True)
-        .unique("key", keep="first", maintain_order=True)["row"]
-        for part in slices(key_codes.drop_nulls().n_unique(), _BATCH)
-    ]
-    return pl.concat(best).to_numpy().astype(np.int64)
+    last, n_keys = np.iinfo(np.int64).max, key_codes.max(initial=-1) + 1
+    rows = np.flatnonzero(key_codes >= 0)
+    for column in (cleaned["cut"], cleaned["retweet"], posts["created_at"]):
+        values, least = (
+            column.cast(pl.Int64).fill_null(last).to_numpy()[rows],
+            np.full(n_keys, last),
+        )
+        np.minimum.at(least, key_codes[rows], values)
+        rows = rows[values == least[key_codes[rows]]]
+    best, keys = np.empty(n_keys, dtype=np.int64), key_codes[rows]
+    best[keys] = rows
+    # Only the few posts that still tie need their strings sorted.
+    tied = rows[np.bincount(keys)[keys] > 1]
+    strings = posts[["text", "id"]].with_columns(cleaned["writer"])
+    for batch in _in_batches(tied, key_codes[tied]):
+        table = gathered(strings, batch).with_columns(key=key_codes[batch], row=batch)
+        firsts = table.sort("key", *_LAST_TIE_BREAKERS, nulls_last=True).unique("key", keep="first")
+        best[firsts["key"]] = firsts["row"]
+    return best
+
+
+def _in_batches(rows: Ints, groups: Ints) -> list[Ints]:
+    """Batches of the rows that each hold whole groups."""
+    batch = groups % (len(rows) // _BATCH + 1)
+    return [rows[batch == number] for number in np.flatnonzero(np.bincount(batch))]
 
 
 def _disputed_posts(
@@ -133,35 +178,37 @@ def _disputed_posts(
         differs = repeat["writer"].ne_missing(other["writer"]) | of_another
         is_disputed[of_post[repeats[part][differs.to_numpy()]]] = True
     disputed = np.flatnonzero(is_disputed[of_post])
-    batch = of_post[disputed] % (len(disputed) // _BATCH + 1)
-    return [disputed[batch == number] for number in np.unique(batch)]
+    return _in_batches(disputed, of_post[disputed])
 
 
 def _full_versions(cleaned: pl.DataFrame, rows: Ints) -> Ints:
-    """For each of `rows`, which are sorted by key, the index of its uncut version, or its own."""
-    by_key, whole = cleaned.select("key", "writer", "retweet", "cut")[rows], np.arange(len(rows))
-    # A key sorts just before its continuations, so going backwards settles those first.
-    for part in reversed(slices(len(rows), _BATCH)):
-        ahead = by_key[part.start : part.stop + _MAX_CANDIDATES]
-        keys, writers, retweets = (ahead[name].to_list() for name in ("key", "writer", "retweet"))
-        for cut in reversed(by_key["cut"][part].arg_true().to_list()):
-            if (source := _find_full_version(cut, keys, writers, retweets[cut])) is not None:
-                whole[part.start + cut] = whole[part.start + source]
+    """For each of `rows`, which are sorted by key, the index of its uncut version, or its own.
+
+    A key sorts just before its continuations. A cut post goes to the first of them by its own
+    writer, or else, if it is long enough, to the first of all.
+    """
+    whole, cuts = np.arange(len(rows)), np.flatnonzero(cleaned["cut"].to_numpy()[rows])
+    min_length = pl.when("retweet").then(_MIN_RETWEET_PREFIX).otherwise(_MIN_POST_PREFIX)
+    sources = cleaned[["key", "writer", "retweet"]].rechunk()
+    waiting = (
+        sources[rows[cuts]]
+        .with_columns(place=cuts, is_long=pl.col("key").str.len_chars() >= min_length)
+        .filter(pl.col("retweet") | pl.col("is_long"))
+    )
+    for step in range(1, _MAX_CANDIDATES + 1):
+        if (waiting := waiting.filter(pl.col("place") + step < len(rows))).is_empty():
+            break
+        places = waiting["place"].to_numpy()
+        later = sources[rows[places + step]]
+        continues = later["key"].str.starts_with(waiting["key"])
+        by_same_writer = (later["writer"] == waiting["writer"]).fill_null(False)
+        is_copy = continues & (by_same_writer | (waiting["is_long"] & (step == 1)))
+        whole[places[is_copy.to_numpy()]] = places[is_copy.to_numpy()] + step
+        waiting = waiting.filter(continues & ~by_same_writer & waiting["writer"].is_not_null())
+    # The longer version may be cut too.
+    while (whole[whole[cuts]] != whole[cuts]).any():
+        whole[cuts] = whole[whole[cuts]]
     return whole
-
-
-def _find_full_version(
-    cut: int, keys: list[str], writers: list[str | None], is_retweet: bool
-) -> int | None:
-    """The index of the key of which `keys[cut]` is a truncation, if any. `keys` are sorted."""
-    key = keys[cut]
-    following = range(cut + 1, min(cut + 1 + _MAX_CANDIDATES, len(keys)))
-    longer = list(takewhile(lambda other: keys[other].startswith(key), following))
-    by_same_writer = [other for other in longer if writers[cut] and writers[other] == writers[cut]]
-    is_long_enough = len(key) >= (_MIN_RETWEET_PREFIX if is_retweet else _MIN_POST_PREFIX)
-    if by_same_writer and (is_retweet or is_long_enough):
-        return by_same_writer[0]
-    return longer[0] if longer and is_long_enough else None
 
 
 @dataclass(frozen=True)
@@ -176,9 +223,12 @@ class KnownTexts:
     @classmethod
     def of(cls, keys: pl.Series, text_of_post: Ints) -> Self:
         """From each post's key and the number of its text."""
-        readable = text_of_post >= 0
-        hashes, first = np.unique(fingerprints(keys)[readable], return_index=True)
-        return cls(hashes, text_of_post[readable][first])
+        readable = np.flatnonzero(text_of_post >= 0)
+        hashes = fingerprints(keys)[readable]
+        order = np.argsort(hashes)
+        hashes = hashes[order]
+        is_first = np.append(True, hashes[1:] != hashes[:-1])[: len(hashes)]
+        return cls(hashes[is_first], text_of_post[readable[order[is_first]]])
 
     def find(self, keys: pl.Series) -> Ints:
         """The text that has each key; -1 for a new one."""

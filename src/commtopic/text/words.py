@@ -3,10 +3,10 @@
 import locale
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -15,7 +15,10 @@ from scipy import sparse
 
 from commtopic.arrays import Ints, cells, grouping, slices
 from commtopic.errors import CommtopicError
+from commtopic.execution.threads import map_in_threads
 from commtopic.io.markup import TAG
+from commtopic.text.stop_words import TWEET_FILLER
+from commtopic.text.stop_words import stop_words as stop_words
 
 Languages = dict[str, float]
 """The share of the texts in each language that is not rare, by ISO 639-1 code, commonest first."""
@@ -28,23 +31,6 @@ _MIN_ENGLISH_SHARE = 0.85
 # The English encoder puts all the texts of another language together, whatever they are about.
 _MAX_OTHER_SHARE = 0.03
 _NOT_PROSE = re.compile(rf"{TAG}|[\d\W_]+")
-
-_TWEET_FILLER = "rt mt qt amp via http https htt www im ive dont cant"
-_ENGLISH_FILLER = """
-    ain't aren't can't couldn't did didn't does doesn't doing don't going gonna got hadn't hasn't
-    haven't having he'd he'll i'd i'll i'm i've isn't it'll just let like really said says shall
-    she'd she'll shouldn't theirs they'd they'll they're they've use used using vs wasn't we'd we'll
-    we're we've weren't won't wouldn't you'd you'll you're you've
-"""
-# The published stop lists have these words, but each can be the subject of a news story.
-_NOT_STOP_WORDS = {
-    "en": "bill fire interest",
-    "es": "empleo trabajo",
-    "pt": "povo sistema trabalho",
-    "fr": "droite état",
-    "de": "gott menschen recht",
-    "it": "governo lavoro ministro mondo paese vita",
-}
 
 Texts = Sequence[str] | pl.Series
 
@@ -97,8 +83,10 @@ def _is_plainly_english(prose: tuple[str, ...]) -> bool:
     hits = words.join(pl.concat(lists), on="word")
     places = hits["index"].to_numpy(), hits["code"].to_numpy()
     evidence = cells(np.ones(len(hits)), *places, (len(prose), len(codes))).toarray()
-    others = (evidence > evidence[:, :1]).sum(axis=0).max() + sum(map(_is_not_latin, prose))
-    return bool(others < _MIN_LANGUAGE_SHARE * np.count_nonzero(evidence[:, 0]))
+    # Lists overlap, so a text counts only for the languages that have the most of its words.
+    is_other = (evidence > evidence[:, :1]) & (evidence == evidence.max(axis=1, keepdims=True))
+    commonest = max(is_other.sum(axis=0).max(), sum(map(_is_not_latin, prose)))
+    return bool(commonest < _MIN_LANGUAGE_SHARE * np.count_nonzero(evidence[:, 0]))
 
 
 def _is_not_latin(text: str) -> bool:
@@ -126,22 +114,9 @@ def is_english(languages: Languages) -> bool:
 
 
 @cache
-def stop_words(language: str) -> frozenset[str]:
-    """A language's stop words, with the filler of tweets, such as `rt` and `via`."""
-    if language == "en":
-        # The ISO list for English would take "ai", "research", "world" and hundreds like them.
-        from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
-
-        listed = ENGLISH_STOP_WORDS.union(_ENGLISH_FILLER.split())
-    else:
-        listed = frozenset(stopwordsiso.stopwords(language))
-    return listed.union(_TWEET_FILLER.split()).difference(_NOT_STOP_WORDS.get(language, "").split())
-
-
-@cache
 def subject_tags() -> pl.Series:
     """Hashtags that are spelt like English stop words."""
-    return ("#" + pl.Series(list(stop_words("en").difference(_TWEET_FILLER.split())))).implode()
+    return ("#" + pl.Series(list(stop_words("en").difference(TWEET_FILLER.split())))).implode()
 
 
 def _confirm_language(guess: str, text: str) -> str | None:
@@ -170,7 +145,7 @@ class WordCounts:
 
     def stacked(self, later: Self) -> Self:
         """Append another count's rows below these, and its new words as new columns."""
-        columns = {key: column for column, key in enumerate(self.keys)}
+        columns = columns_of(self.keys)
         added = [
             word for key, word in zip(later.keys, later.words, strict=True) if key not in columns
         ]
@@ -200,18 +175,26 @@ def count_phrases_of(texts: Texts, keys: Texts, n_gram_range: tuple[int, int]) -
 
 
 def count_known_words(
-    texts: Texts, keys: Texts, n_gram_range: tuple[int, int] = (1, 1)
+    texts: Texts, keys: Texts | Mapping[str, int], n_gram_range: tuple[int, int] = (1, 1)
 ) -> sparse.csr_array:
-    """Texts × words, over the `keys` of an earlier count."""
-    known, texts = pl.Series(keys, dtype=pl.String), pl.Series(texts, dtype=pl.String)
+    """Texts × words, over the `keys` of an earlier count, or their `columns_of`."""
+    columns = keys if isinstance(keys, Mapping) else columns_of(keys)
+    texts, kept = pl.Series(texts, dtype=pl.String), pl.lit(True)
+    if n_gram_range[1] > 1:  # Phrases run across the words that were left out.
+        kept = _is_in_vocabulary(pl.Series(list(columns), dtype=pl.String))
 
     def count(batch: pl.Series) -> sparse.csr_array:
-        tokens = _tokens(batch)
-        if n_gram_range[1] > 1:  # Phrases run across the words that were left out.
-            tokens = tokens.filter(_is_in_vocabulary(known))
-        return _count_matrix(_ngrams(tokens, n_gram_range), known, len(batch))
+        tokens, terms = _terms(batch, kept, n_gram_range)
+        found = np.array([columns.get(key, -1) for key in terms["key"].to_list()], dtype=int)
+        return _count_matrix(tokens, found, (len(batch), len(keys)))
 
-    return sparse.vstack([count(texts[p]) for p in slices(len(texts), _BATCH)], format="csr")
+    parts = list(map_in_threads(count, (texts[part] for part in slices(len(texts), _BATCH))))
+    return sparse.vstack(parts, format="csr") if parts[1:] else parts[0]
+
+
+def columns_of(keys: Texts) -> dict[str, int]:
+    """The column of each word, for a vocabulary that is looked up many times."""
+    return {key: column for column, key in enumerate(keys)}
 
 
 def count_with(vectorizer: Any, texts: pl.Series) -> WordCounts:
@@ -228,12 +211,16 @@ def count_with(vectorizer: Any, texts: pl.Series) -> WordCounts:
 
 
 def _count_terms(texts: pl.Series, kept: pl.Expr, n_gram_range: tuple[int, int]) -> WordCounts:
-    batches, spellings = [], []
-    for part in slices(len(texts), _BATCH):
-        terms = _ngrams(_tokens(texts[part]).filter(kept), n_gram_range)
-        spellings.append(terms.group_by("key", "word").len())
-        keys = spellings[-1]["key"].unique().sort()
-        batches.append((keys, _count_matrix(terms, keys, part.stop - part.start)))
+    def count(batch: pl.Series) -> tuple[pl.DataFrame, pl.Series, sparse.csr_array]:
+        tokens, terms = _terms(batch, kept, n_gram_range)
+        terms = terms.with_columns(len=np.bincount(tokens.terms, minlength=len(terms)))
+        keys = terms["key"].unique().sort()
+        columns = keys.search_sorted(terms["key"]).to_numpy()
+        counts = _count_matrix(tokens, columns, (len(batch), len(keys)))
+        return terms.group_by("key", "word").sum(), keys, counts
+
+    parts = map_in_threads(count, (texts[part] for part in slices(len(texts), _BATCH)))
+    spellings, batch_keys, batches = zip(*parts, strict=True)
     words = (
         pl.concat(spellings)
         .group_by("key", "word")
@@ -241,10 +228,10 @@ def _count_terms(texts: pl.Series, kept: pl.Expr, n_gram_range: tuple[int, int])
         .sort("key", "len", "word", descending=[False, True, True])
         .unique("key", keep="first", maintain_order=True)
     )
-    for keys, counts in batches:
+    for keys, counts in zip(batch_keys, batches, strict=True):
         counts.resize(counts.shape[0], len(words))
         counts.indices[:] = words["key"].search_sorted(keys).to_numpy()[counts.indices]
-    counts = sparse.vstack([counts for _, counts in batches], format="csr")
+    counts = sparse.vstack(batches, format="csr")
     return WordCounts(words["key"].to_list(), words["word"].to_list(), counts)
 
 
@@ -252,36 +239,59 @@ def _is_in_vocabulary(keys: pl.Series) -> pl.Expr:
     return pl.col("key").is_in(keys.str.split(" ").explode().implode())
 
 
-def _tokens(texts: pl.Series) -> pl.DataFrame:
-    """A row for each word of each text, in order: `text`, `key` and `word`."""
-    spaced = texts.rename("written").str.replace_all("’", "'", literal=True)
-    unspaced = spaced.str.contains(UNSPACED).arg_true()
+class _Tokens(NamedTuple):
+    """Each use of a term, in order: the number of its text, and its row in a table of terms."""
+
+    texts: Ints
+    terms: Ints
+
+
+def _terms(
+    texts: pl.Series, kept: pl.Expr, n_gram_range: tuple[int, int]
+) -> tuple[_Tokens, pl.DataFrame]:
+    """The texts' words and phrases, and the `key` and the `word` of each."""
+    tokens, words = _words(texts, kept)
+    if n_gram_range[1] == 1:
+        return tokens, words
+    phrases = _ngrams(words[tokens.terms].with_columns(text=tokens.texts), n_gram_range)
+    return _Tokens(phrases["text"].to_numpy(), np.arange(len(phrases))), phrases.drop("text")
+
+
+def _words(texts: pl.Series, kept: pl.Expr) -> tuple[_Tokens, pl.DataFrame]:
+    """Words are looked for just once in each distinct run of characters between spaces."""
+    unspaced = texts.str.contains(UNSPACED).arg_true()
     if len(unspaced):
-        spaced = spaced.scatter(unspaced, [add_spaces(text) for text in spaced.gather(unspaced)])
-    tokens = spaced.str.extract_all(WORD).to_frame().with_row_index("text").explode("written")
-    forms = _normalise_tokens(tokens["written"].unique())
-    return tokens.join(forms, on="written", maintain_order="left").drop("written")
+        spaced = [add_spaces(text.replace("’", "'")) for text in texts.gather(unspaced)]
+        texts = texts.clone().scatter(unspaced, spaced)
+    runs = texts.str.split(" ").to_frame("run").with_row_index("text").explode("run")
+    written, key, spelt, is_word = _word_columns()
+    words = (
+        runs[["run"]]
+        .unique()
+        .with_columns(written)
+        .explode("written")
+        .with_columns(key)
+        .with_columns(spelt)
+        .filter(is_word, kept)
+    )
+    numbered = words[["run"]].with_row_index("term")
+    tokens = runs.join(numbered, on="run", maintain_order="left_right")
+    return _Tokens(tokens["text"].to_numpy(), tokens["term"].to_numpy()), words[["key", "word"]]
 
 
-def _normalise_tokens(spellings: pl.Series) -> pl.DataFrame:
-    """The `key` and the `word` of each `written` form that can name a subject."""
-    written = pl.col("written")
+@cache
+def _word_columns() -> tuple[pl.Expr, pl.Expr, list[pl.Expr], pl.Expr]:
+    """From a `run` to the `key` and `word` of its forms, and whether one can name a subject."""
+    written, key = pl.col("written"), pl.col("key")
+    forms = pl.col("run").str.replace_all("’", "'", literal=True).str.extract_all(WORD)
     # Turkish İ would otherwise keep its dot as a mark of its own.
     lower = written.str.replace_all("İ", "i").str.to_lowercase().str.replace_all(_ELISION, "")
-    return (
-        spellings.to_frame()
-        .with_columns(key=lower)
-        .with_columns(
-            # #WHO and #US are subjects, though "who" and "us" are not.
-            key=pl.when(pl.col("key").is_in(subject_tags()))
-            .then("key")
-            .otherwise(pl.col("key").str.strip_prefix("#")),
-            word=pl.when(written.str.contains(f"^[#$]|{SHORT_NAME}"))
-            .then(written.str.strip_suffix("'s"))
-            .otherwise("key"),
-        )
-        .filter(pl.col("word").str.contains(SHORT_NAME) | ~pl.col("key").str.contains(NON_WORD))
-    )
+    # #WHO and #US are subjects, though "who" and "us" are not.
+    untagged = pl.when(key.is_in(subject_tags())).then(key).otherwise(key.str.strip_prefix("#"))
+    is_name = written.str.contains(f"^[#$]|{SHORT_NAME}")
+    word = pl.when(is_name).then(written.str.strip_suffix("'s")).otherwise(key).alias("word")
+    is_word = pl.col("word").str.contains(SHORT_NAME) | ~key.str.contains(NON_WORD)
+    return forms.alias("written"), lower.alias("key"), [untagged, word], is_word
 
 
 def add_spaces(text: str) -> str:
@@ -305,10 +315,11 @@ def _ngrams(tokens: pl.DataFrame, n_gram_range: tuple[int, int]) -> pl.DataFrame
     return pl.concat(ngrams_of(n) for n in range(n_gram_range[0], n_gram_range[1] + 1))
 
 
-def _count_matrix(terms: pl.DataFrame, keys: pl.Series, n_texts: int) -> sparse.csr_array:
-    matches = terms.join(keys.to_frame("key").with_row_index("column"), on="key")
-    places = matches["text"].to_numpy(), matches["column"].to_numpy()
-    return cells(np.ones(len(matches), np.float32), *places, (n_texts, len(keys)))
+def _count_matrix(tokens: _Tokens, columns: Ints, shape: tuple[int, int]) -> sparse.csr_array:
+    """`columns` has that of each term, or -1 for one that is not counted."""
+    found = columns[tokens.terms]
+    texts = tokens.texts[found >= 0]
+    return cells(np.ones(len(texts), np.float32), texts, found[found >= 0], shape)
 
 
 def _stop_words_of(texts: pl.Series, languages: list[str]) -> pl.Series:
