@@ -147,13 +147,13 @@ class Assigner:
         # The nearest cluster is at least as near as the text's own.
         fits = row_dots(embeddings, single.cluster_centres[self.cluster[best]]) + bonus.astype("f8")
         if len(rows := np.flatnonzero(fits < good_fit + _CLOSE_CALL)):
-            nearest = (embeddings[rows] @ single.cluster_centres.T).argmax(axis=1)
-            cosines = row_dots(embeddings[rows].astype(np.float64), self.cluster_centres[nearest])
-            fits[rows] = cosines + bonus[rows]
+            embeddings = embeddings[rows]
+            nearest = (embeddings @ single.cluster_centres.T).argmax(axis=1)
+            fits[rows] = row_dots(embeddings, self.cluster_centres[nearest]) + bonus[rows]
         return Matches(best, fits, np.diff(words.indptr).astype(np.float64))
 
     def _scored_words(self, counts: sparse.csr_array) -> sparse.csr_array:
-        """A text's words are not independent, so their evidence grows as the root of their number."""
+        """Words are not independent, so their evidence grows as the root of their number."""
         starts, columns = self.word_scores.indptr, counts.indices
         is_scored = (starts[columns + 1] > starts[columns]) & (counts.data > 0)
         indptr = np.append(0, is_scored.cumsum())[counts.indptr].astype(columns.dtype)

@@ -35,8 +35,8 @@ from commtopic.context.neighbourhoods import (
     weeks_of,
 )
 from commtopic.context.prior import held_out_gain, softmax
-from commtopic.execution.threads import map_in_threads
-from commtopic.pooling.communities import numbering
+from commtopic.execution.threads import map_in_threads, thread_count
+from commtopic.pooling.communities import numbering, positions
 from commtopic.progress import log, stage
 from commtopic.text.corpus import Corpus
 from commtopic.text.distinct import fingerprints
@@ -175,18 +175,25 @@ def _replace_by_contexts(
     halved += posted.indices
     into_halves = sparse.csc_array((posted.data, halved, posted.indptr), (2 * n_pools, len(half)))
     into_sample, in_first_half = into_texts[sample], (half[sample] == 0)[:, None]
+    posters = np.flatnonzero(np.bincount(into_sample.indices))
+    into_sample, of_posters = into_sample[:, posters], mixing[posters]
 
     def replace(block: slice) -> Floats:
-        sums = into_halves @ vectors[:, block].astype(np.float32)
-        first, second = mixing @ sums[:n_pools], mixing @ sums[n_pools:]
-        held_out = np.where(in_first_half, into_sample @ second, into_sample @ first)
-        first += second
-        del sums, second
-        first += second_step * (mixing @ (posted.T @ (into_texts @ first)))
-        vectors[:, block] = into_texts @ first
-        return held_out
+        sums = (into_halves @ vectors[:, block].astype(np.float32)).reshape(2, n_pools, -1)
+        from_first, from_second = (into_sample @ (of_posters @ of_half) for of_half in sums)
+        sums[0] += sums[1]
+        mixed = mixing @ sums[0]
+        del sums
+        mixed += second_step * (mixing @ (posted.T @ (into_texts @ mixed)))
+        vectors[:, block] = into_texts @ mixed
+        return np.where(in_first_half, from_second, from_first)
 
-    return np.hstack(list(map_in_threads(replace, column_blocks(vectors))))
+    return np.hstack(list(map_in_threads(replace, _blocks(vectors))))
+
+
+def _blocks(matrix: Floats, min_columns: int = 12) -> list[slice]:
+    """Blocks of columns for threads, which share the memory of so many columns."""
+    return column_blocks(matrix, min_width=min_columns // thread_count())
 
 
 @dataclass(frozen=True)
@@ -229,7 +236,7 @@ class Cues:
         def average(block: slice) -> None:
             of_cues[:, block] = _rounded(into_cues @ memberships[:, block].astype(np.float32))
 
-        list(map_in_threads(average, column_blocks(memberships)))
+        list(map_in_threads(average, _blocks(memberships)))
         return cls(scheme == "hashtag", known.to_numpy(), of_cues)
 
     def memberships_of(self, corpus: Corpus, rows: Ints) -> Floats:
@@ -249,8 +256,9 @@ def _pairs(names: pl.Series, rows: Ints) -> tuple[Ints, Ints]:
     """A position among the rows and a fingerprint, for each name or listed name of those rows."""
     pairs = names.gather(rows).to_frame("name").with_row_index()
     pairs = (pairs.explode("name") if names.dtype == pl.List else pairs).drop_nulls()
-    numbers, distinct = numbering(pairs["name"])
-    return pairs["index"].to_numpy().astype(np.int64), fingerprints(distinct)[numbers]
+    distinct = pairs["name"].unique()
+    hashes = fingerprints(distinct)[positions(pairs["name"], distinct)]
+    return pairs["index"].to_numpy().astype(np.int64), hashes
 
 
 def pooled_crowds(

@@ -10,7 +10,6 @@ from scipy import sparse
 
 from commtopic.arrays import Ints, averaging, grouping, links
 from commtopic.execution.threads import map_in_threads
-from commtopic.io.schema import UNIQUE_ID
 from commtopic.pooling.communities import (
     Partition,
     communities_of,
@@ -173,22 +172,24 @@ def _pairs(owners: Ints, weeks: Ints) -> tuple[Ints, Ints, Ints]:
 
 def self_reply_threads(corpus: Corpus) -> sparse.csr_array:
     """Threads × texts: the threads of an author's replies to themselves."""
-    posts = corpus.posts.select(UNIQUE_ID, "author", "reply_to_id", "reply_to_author")
+    posts = corpus.posts[["id", "author", "reply_to_id", "reply_to_author"]]
     answered = pl.col("id").is_in(posts["reply_to_id"].drop_nulls().implode())
-    parents = posts.filter(answered)
+    parents = posts.with_row_index().filter(answered).filter(pl.col("id").is_unique())
+    is_linked = posts["reply_to_id"].is_not_null().scatter(parents["index"], True).to_numpy()
+    texts = np.flatnonzero(is_linked[corpus.texts.rows])
     replied_to = pl.col("reply_to_id").replace_strict(
         parents["id"], parents["author"], default=None
     )
     is_self_reply = replied_to.fill_null(pl.col("reply_to_author")) == pl.col("author")
     in_threads = (
-        posts[corpus.texts.rows]
+        posts[corpus.texts.rows[texts]]
         .select(
-            "id",
-            text=pl.int_range(pl.len()),
+            id=pl.when(pl.col("id").is_in(parents["id"].implode())).then("id"),
+            text=texts,
             reply_to_id=pl.when(is_self_reply).then("reply_to_id"),
             conversation_id=pl.lit(None, pl.String),
         )
-        .filter(pl.col("reply_to_id").is_not_null() | answered)
+        .filter(pl.col("reply_to_id").is_not_null() | pl.col("id").is_not_null())
     )
     threads = pool_posts(in_threads, "conversation", seed=0)
     threads = threads[np.diff(threads.indptr) > 1]

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, islice
 from typing import TypeVar
 
@@ -15,17 +15,21 @@ Result = TypeVar("Result")
 MAX_THREADS = 4
 
 
+def thread_count() -> int:
+    """polars counts the cores that this process may use, which in a container are not all."""
+    return min(pl.thread_pool_size(), MAX_THREADS)
+
+
 def map_in_threads(work: Callable[[Batch], Result], batches: Iterable[Batch]) -> Iterator[Result]:
     """Yield `work(batch)` in order. Unlike `ThreadPoolExecutor.map`, it takes few batches ahead."""
-    # polars counts the cores that this process may use, which in a container are not all.
-    n_threads, remaining = min(pl.thread_pool_size(), MAX_THREADS), iter(batches)
-    if len(first := list(islice(remaining, min(n_threads, 2)))) < 2:
+    n_threads, remaining = thread_count(), iter(batches)
+    first = list(islice(remaining, n_threads))
+    if len(first) < 2:  # To start a thread takes longer than the work on one post.
         yield from map(work, chain(first, remaining))
         return
-    pending: deque[Future[Result]] = deque()
     with ThreadPoolExecutor(n_threads) as threads:
-        for batch in chain((first.pop(0) for _ in range(2)), remaining):
-            pending.append(threads.submit(work, batch))
-            if len(pending) >= n_threads:
-                yield pending.popleft().result()
-        yield from (future.result() for future in pending)
+        pending = deque(threads.submit(work, batch) for batch in first)
+        del first
+        while pending:
+            yield pending.popleft().result()
+            pending.extend(threads.submit(work, batch) for batch in islice(remaining, 1))

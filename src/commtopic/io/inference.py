@@ -161,8 +161,7 @@ class _Sample:
 
     def find_author(self) -> None:
         named, linked = self._matched.get("author", []), self._reader.name("link")
-        texts = pl.lit(self._reader.cells("text"))
-        mentions = pl.select(markup.mentions(texts, "unknown")).to_series()
+        mentions = markup.names_in_texts(self._reader.cells("text"))["mentions"]
         free = self._free(but="author", never=f"{clues.OTHER_POST}|{clues.LABEL}")
         handles, scores, unused = {}, {}, []
         for name in self._shaped(clues.HANDLE, free):

@@ -4,6 +4,7 @@ import ast
 import html
 import re
 import warnings
+from functools import cache, reduce
 from typing import Literal, TypeAlias
 
 import polars as pl
@@ -38,6 +39,7 @@ _R_ESCAPES = re.compile(r"(?:<ed><U\+00[AB]\w><U\+00[89AB]\w>){2}|(?:<U\+[0-9A-F
 
 _DOMAIN = r"[\w-]+(?:\.[\w-]+)+"
 _HANDLE = rf"[\w-]+\.bsky\.social|{USERNAME}(?:@{_DOMAIN})?"
+_HASHTAG = r"#[\d_]*\pL\w*"  # `#1` is not one.
 # An `@` or a `#` inside a link or a numeric entity starts no mention or hashtag.
 _NOT_PROSE = rf"{URL}\S|&#\w+;"
 
@@ -126,18 +128,32 @@ def addressee(text: pl.Expr) -> pl.Expr:
     return text.str.to_lowercase().str.extract(rf"^@({_HANDLE})")
 
 
-def mentions(text: pl.Expr, site: str) -> pl.Expr:
-    """The handles in a text. Those of Bluesky are domain names."""
-    return _prefixed_words(text, "@", _DOMAIN if site == "bluesky" else _HANDLE)
+def names_in_texts(texts: pl.Series, site: str = "unknown") -> pl.DataFrame:
+    """The `mentions` and the `hashtags` in each text."""
+    return reduce(pl.DataFrame.select, _name_steps(site), texts.to_frame("text"))
 
 
 def hashtags(text: pl.Expr) -> pl.Expr:
-    """The hashtags in a text. `#1` is not one."""
-    return _prefixed_words(text, "#", r"[\d_]*\pL\w*")
+    """The hashtags in a text."""
+    return _prefixed_words(_prose(_own_words(text)), _HASHTAG)
 
 
-def _prefixed_words(text: pl.Expr, prefix: str, word: str) -> pl.Expr:
-    own = text.fill_null("").str.replace(QUOTED_POST, "")
-    prose = normalised(own).str.to_lowercase().str.replace_all(_NOT_PROSE, " ")
-    words = prose.str.extract_all(rf"(?-u:\B){prefix}(?:{word})")
-    return words.list.eval(pl.element().str.slice(1))
+@cache
+def _name_steps(site: str) -> list[list[pl.Expr]]:
+    """In steps, so that each is worked out once. Bluesky's handles are domain names."""
+    text, handle = pl.col("text"), _DOMAIN if site == "bluesky" else _HANDLE
+    patterns = {"mentions": f"@(?:{handle})", "hashtags": _HASHTAG}
+    names = [_prefixed_words(text, pattern).alias(name) for name, pattern in patterns.items()]
+    return [[_own_words(text)], [_prose(text)], names]
+
+
+def _own_words(text: pl.Expr) -> pl.Expr:
+    return text.fill_null("").str.replace(QUOTED_POST, "")
+
+
+def _prose(text: pl.Expr) -> pl.Expr:
+    return normalised(text).str.to_lowercase().str.replace_all(_NOT_PROSE, " ")
+
+
+def _prefixed_words(prose: pl.Expr, pattern: str) -> pl.Expr:
+    return prose.str.extract_all(rf"(?-u:\B){pattern}").list.eval(pl.element().str.slice(1))

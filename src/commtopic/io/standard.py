@@ -20,8 +20,7 @@ from commtopic.io.dates import at_time_of_day, is_near_id_time, parse_times, tim
 from commtopic.io.markup import (
     QUOTED_POST,
     addressee,
-    hashtags,
-    mentions,
+    names_in_texts,
     plain_text,
     retweeted_author,
 )
@@ -104,13 +103,11 @@ def _content_columns(reader: FieldReader, found: Recognition) -> pl.DataFrame:
     text = plain_text(reader.text(verbatim=layout is STANDARD), found.markup)
     if reader.has("warning"):
         text = (reader.cells("warning") + "\n" + text).fill_null(text)
-    extracted = {
-        "mentions": mentions(pl.col("text"), layout.site),
-        "hashtags": hashtags(pl.col("text")),
-    }
-    content = pl.DataFrame({"text": text} | {name: reader.names(name) for name in extracted})
-    lacking = (name for name in extracted if content[name].has_nulls())
-    return content.with_columns(pl.col(name).fill_null(extracted[name]) for name in lacking)
+    names = [reader.names(field).alias(field) for field in ("mentions", "hashtags")]
+    if any(listed.has_nulls() for listed in names):
+        extracted = names_in_texts(text, layout.site)
+        names = [listed.fill_null(extracted[listed.name]) for listed in names]
+    return pl.DataFrame([text.alias("text"), *names])
 
 
 def _with_quotes_apart(posts: pl.DataFrame, taken: list[str]) -> pl.DataFrame:

@@ -1,7 +1,6 @@
 """The standard table of posts, from a path, a table or a list."""
 
 from collections.abc import Iterable, Mapping
-from functools import cache
 from os import PathLike
 from typing import Any, Protocol, TypeAlias
 
@@ -12,7 +11,7 @@ from commtopic.execution.executor import LOCAL, Executor
 from commtopic.execution.process import require_polars_threads
 from commtopic.io.columns import as_column, check_text_lengths, from_pandas
 from commtopic.io.envelopes import unwrap
-from commtopic.io.markup import hashtags, mentions, retweeted_author
+from commtopic.io.markup import names_in_texts, retweeted_author
 from commtopic.io.reading import read_table
 from commtopic.io.reconciliation import is_deleted, resolve_references
 from commtopic.io.records import table_of_records
@@ -29,6 +28,10 @@ class Table(Protocol):
 
 
 Tweets: TypeAlias = str | PathLike[str] | Table | Iterable[Any]
+
+_IN_TEXT = {name: pl.col(name) for name in ("text", "mentions", "hashtags")}
+_IN_TEXT["retweet_of_author"] = retweeted_author(pl.col("text"))
+_STANDARD_COLUMNS = [_IN_TEXT.get(n, pl.lit(None, kind)).alias(n) for n, kind in SCHEMA.items()]
 
 
 def as_posts(tweets: Tweets, executor: Executor = LOCAL) -> pl.DataFrame:
@@ -106,17 +109,4 @@ def _from_items(items: list[Any]) -> pl.DataFrame:
         return table_of_records(record for item in items for record in unwrap(item))
     texts = as_column("text", items).cast(pl.String)
     check_text_lengths(texts)
-    return texts.to_frame().select(_columns_of_text())
-
-
-@cache
-def _columns_of_text() -> list[pl.Expr]:
-    """The standard columns, of which a text alone fills few."""
-    text = pl.col("text")
-    filled = {
-        "text": text,
-        "retweet_of_author": retweeted_author(text),
-        "mentions": mentions(text, "unknown"),
-        "hashtags": hashtags(text),
-    }
-    return [filled.get(name, pl.lit(None, kind)).alias(name) for name, kind in SCHEMA.items()]
+    return names_in_texts(texts).hstack([texts]).select(_STANDARD_COLUMNS)
