@@ -66,8 +66,15 @@ def _our_hdbscan(points: Floats, min_size: int) -> Any:
 
     # With a `memory`, the second fit reuses the first one's tree.
     with TemporaryDirectory() as memory:
-        # More jobs would be processes, which cost more to start than they save.
-        clusterer = HDBSCAN(min_size, min(MIN_SAMPLES, min_size), core_dist_n_jobs=1, memory=memory)
+        clusterer = HDBSCAN(
+            min_size,
+            min(MIN_SAMPLES, min_size),
+            memory=memory,
+            core_dist_n_jobs=1,  # More would be processes, which cost more to start than they save.
+            # With larger leaves the exact tree is as quick as the approximate one.
+            approx_min_span_tree=False,
+            leaf_size=64,
+        )
         limit = _max_size(clusterer.fit(points).condensed_tree_.to_numpy(), min_size, len(points))
         if group_sizes(clusterer.labels_).max(initial=0) > limit:
             clusterer.set_params(max_cluster_size=limit).fit(points)
