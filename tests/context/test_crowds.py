@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from commtopic.arrays import group_sums, links
-from commtopic.context.crowds import trusted_crowds
+from commtopic.context.crowds import _replace_by_contexts, trusted_crowds
+from commtopic.context.neighbourhoods import Neighbourhoods
 from commtopic.context.prior import crowd_lifts, held_out_gain, log_prior
 
 seeds = st.integers(0, 10_000)
@@ -62,3 +63,19 @@ def test_the_prior_is_bounded_and_silent_on_what_is_in_no_crowd():
     lifts = crowd_lifts(np.array([[1.0, 0], [0, 999], [0, 0]]), np.array([1.0, 999, 50]))
     prior = log_prior(np.array([[1.0, 0], [0, 0]]), lifts, strength=1, max_lift=4)
     assert np.allclose(prior, [[np.log(4), -np.log(4), 0], [0, 0, 0]])
+
+
+def test_contexts_are_two_steps_of_means_and_held_out_ones_come_from_the_other_half():
+    rng = np.random.default_rng(0)
+    posted = links(rng.integers(60, size=150), rng.integers(9, size=150), (60, 9))
+    mixing, into_texts = (sparse.csr_array(rng.random(shape, "f4")) for shape in [(5, 9), (60, 5)])
+    around, sources = (into_texts @ mixing @ posted.T).toarray() / 100, np.arange(60) // 3
+    vectors, sample = rng.normal(size=(60, 20)).astype(np.float32), np.arange(0, 60, 2)
+    half = np.random.default_rng(1).integers(2, size=20, dtype=np.int8)[sources]
+    from_others = (around * (half[:, None] != half)) @ vectors
+    contexts = around @ vectors + 0.3 * around @ around @ vectors
+
+    neighbourhoods = Neighbourhoods(posted, mixing / 100, into_texts, sources)
+    held_out = _replace_by_contexts(neighbourhoods, vectors, sample, seed=1)
+    assert np.allclose(held_out, from_others[sample], atol=1e-5)
+    assert np.allclose(vectors, contexts, atol=1e-5)

@@ -1,5 +1,8 @@
+import numpy as np
+import polars as pl
 import pytest
 
+from commtopic.text import cleaning
 from commtopic.text.corpus import Corpus
 
 LONG = (
@@ -27,3 +30,36 @@ LONG = (
 )
 def test_cleaning_keeps_the_words_and_nothing_else(text, clean):
     assert Corpus([text]).cleaned["clean"].to_list() == [clean]
+
+
+_PIECES = [
+    "é",
+    "日",
+    "́",
+    "️",
+    "…",
+    "😀",
+    "-",
+    ".",
+    ":",
+    "/",
+    "’s",
+    "RT",
+    "via",
+    "cc",
+    "h/t",
+    "www.",
+    "WWW.",
+    "t.co/",
+    ".com",
+    "@ab",
+    "a",
+    "1",
+]
+
+
+def test_the_quick_word_boundary_removes_the_same_markup():
+    rng = np.random.default_rng(0)
+    texts = pl.DataFrame({"text": map("".join, rng.choice([*_PIECES, " "], (30_000, 6)))})
+    quick = texts.select(cleaning._without_markup(pl.col("text"))).to_series()
+    assert quick.to_list() == texts["text"].str.replace_all(cleaning._MARKUP, " ").to_list()

@@ -1,7 +1,11 @@
+from unittest.mock import patch
+
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from commtopic.text import distinct
 from commtopic.text.corpus import Corpus
 
 LONG = (
@@ -45,3 +49,16 @@ def test_distinct_texts_ignore_the_order_of_the_posts(posts):
 def test_punctuation_tells_posts_apart_only_in_numbers():
     assert len(Corpus(["up +5.2% today", "up -5.2% today", "up +52% today"]).texts) == 3
     assert len(Corpus(["Up, today!", "up today", "#up #today"]).texts) == 1
+
+
+@given(st.lists(st.text("abé", max_size=4), max_size=60))
+def test_keys_are_numbered_in_order_whatever_the_buckets(keys):
+    with patch.object(distinct, "_BUCKET", 20), patch.object(distinct, "_SAMPLES_PER_BUCKET", 4):
+        codes = distinct._key_codes(pl.Series(keys, dtype=pl.String))
+    in_order = sorted(set(keys) - {""})
+    assert codes.tolist() == [in_order.index(key) if key else -1 for key in keys]
+
+
+def test_a_retweet_of_a_cut_retweet_reaches_the_whole_post():
+    texts = Corpus([f"RT @user_1: {LONG[:end]}…" for end in (40, 70, 100)] + [LONG]).texts
+    assert texts.copies.tolist() == [4]

@@ -2,7 +2,9 @@ import polars as pl
 import pytest
 
 from commtopic import CommtopicError
+from commtopic.text.stop_words import stop_words
 from commtopic.text.words import (
+    _is_plainly_english,
     count_known_words,
     count_words,
     detect_languages,
@@ -81,3 +83,15 @@ def test_a_language_is_named_by_its_code_or_in_english():
 @pytest.mark.parametrize(("n_german", "expected"), [(0, ["en"]), (1, ["en"]), (4, ["en", "de"])])
 def test_a_small_minority_language_is_not_taken_for_plain_english(n_german, expected):
     assert list(detect_languages(pl.Series(ENGLISH * 10 + GERMAN[:n_german]))) == expected
+
+
+def test_the_english_stop_words_are_scikit_learns_but_for_subjects():
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+    assert ENGLISH_STOP_WORDS - stop_words("en") == {"bill", "fire", "interest"}
+
+
+@pytest.mark.parametrize(("n_german", "is_plain"), [(9, True), (11, False)])
+def test_the_detector_is_spared_only_if_each_other_language_is_rare(n_german, is_plain):
+    prose = ENGLISH * 50 + GERMAN[:n_german] + ["東京で大きな地震がありました"] * 9
+    assert _is_plainly_english(tuple(text.lower() for text in prose)) == is_plain

@@ -284,6 +284,8 @@ def _digits(column: pl.Series) -> pl.Series:
 
 def _name(column: pl.Series) -> pl.Series:
     cells = trimmed(column) if column.dtype != _STRING_LIST else None
+    if cells is not None and not cells.str.contains("[^A-Za-z0-9_]").any():
+        return cells.str.to_lowercase()
     if cells is None or cells.str.contains(r"""^\[(\]|[{'"])""").any():
         return _names(column).list.first()
     if cells.str.contains("/", literal=True).any():

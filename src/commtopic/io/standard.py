@@ -64,7 +64,9 @@ def standardise(table: pl.DataFrame, name: str, overrides: Mapping[str, str]) ->
     check_text_lengths(reader.text(verbatim=True))
     # Text is most of the memory, so it is read in batches. The other fields need whole columns.
     parts = (FieldReader(table[part], matched) for part in slices(len(table), _BATCH))
-    content = stack(map_in_threads(partial(_content_columns, found=found), parts))
+    # Decoding bytes changes the filters of warnings, which all threads share.
+    map_parts = map if found.markup == "bytes" else map_in_threads
+    content = stack(map_parts(partial(_content_columns, found=found), parts))
     ids = _ids(reader, name)
     author_id = reader.account_ids("author_id").fill_null(_bluesky_author(ids))
     fields = {

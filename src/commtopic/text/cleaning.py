@@ -16,15 +16,19 @@ from commtopic.io.markup import ELLIPSIS, ENTITIES, URL, USERNAME, is_ascii, nor
 HANDLE = rf"@{USERNAME}(?:[.-][A-Za-z0-9]+)*\.[a-z]{{2,}}\b|@{USERNAME}"
 _TLD = "com|org|net|edu|gov|info|app|dev|news|social|jp|[a-ik-z][a-z]"  # Not node.js/react.
 LINK = rf"(?i:https?://|\bwww\.)[!-~]*|\b(?:[A-Za-z0-9-]+\.)+(?:{_TLD})/[!-~]*"
-_ATTRIBUTION = rf"(?:\b(?:RT|MT|HT|[hH]/[tT]|[vV]ia|cc)\b:?\s*)?(?:{HANDLE})+(?:['’]s\b)?:?"
+_CREDIT = "RT|MT|HT|[hH]/[tT]|[vV]ia|cc"
+_ATTRIBUTION = rf"(?:\b(?:{_CREDIT})\b:?\s*)?(?:{HANDLE})+(?:['’]s\b)?:?"
 _CUT_END = rf"{ELLIPSIS}\s*(?:{URL}\s*)*$"
 _CUT_LINK = rf"\s(?:h|ht|htt|https?:?/?)\s?{ELLIPSIS}\s*$"
 # A half word at the end. "…" before a link is not one, as Twitter cuts between words there.
 _CUT_WORD = rf"\s\S{{1,25}}(?:…|\.\.\.(?:\s*{URL})+)\s*$"
 _EMOJI = r"[\p{So}\p{Sk}\p{Co}\p{Cc}\p{Extended_Pictographic}\u200b\ufe0e\ufe0f\u20e3]"
 _MARKUP = rf"{LINK}|{_ATTRIBUTION}|^RT\b:?|{_EMOJI}|…"
-# Each `\b` of the markup is beside an ASCII letter, digit or hyphen.
-_MIXED_WORD = r"[\w--\p{ASCII}][A-Za-z0-9-]|[A-Za-z0-9-][\w--\p{ASCII}]"
+# The places where a `\b` of the markup would be beside a letter that is not ASCII.
+_OTHER_LETTER = r"[\w--\p{ASCII}]"
+_AFTER_BOUNDARY = rf"(?i:www)\.|(?:[A-Za-z0-9-]+\.)+[a-z]+/|{_CREDIT}"
+_BEFORE_BOUNDARY = r"\.[a-z]{2,}|['’]s|^RT"
+_UNICODE_BOUNDARY = f"{_OTHER_LETTER}(?:{_AFTER_BOUNDARY})|(?:{_BEFORE_BOUNDARY}){_OTHER_LETTER}"
 # Joiners belong inside Indic and Persian words; elsewhere they are what is left of an emoji.
 _INVISIBLES = r"[\p{Cf}--[\u200c\u200d]]|(?:^|\s)[\u200c\u200d\p{M}]+"
 # Punctuation tells posts apart only in a number, or in "C++".
@@ -91,7 +95,7 @@ def _steps() -> list[list[pl.Expr]]:
 
 def _without_markup(text: pl.Expr) -> pl.Expr:
     """A Unicode `\\b` is many times slower than ASCII's, so it is kept for where they differ."""
-    differs = text.str.contains(_MIXED_WORD)
+    differs = text.str.contains(_UNICODE_BOUNDARY)
     by_unicode = _only(differs, text).str.replace_all(_MARKUP, " ")
     by_ascii = text.str.replace_all(_MARKUP.replace(r"\b", r"(?-u:\b)"), " ")
     return pl.when(differs).then(by_unicode).otherwise(by_ascii)

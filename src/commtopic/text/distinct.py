@@ -21,6 +21,7 @@ _MAX_CANDIDATES = 50
 _BATCH = 500_000
 # So many keys stay in the processor's cache while they are sorted.
 _BUCKET = 10_000
+_SAMPLES_PER_BUCKET = 20
 _LAST_TIE_BREAKERS = ("text", "writer", "id")
 # The id of the post that the words come from: for a retweet, the original's.
 _ORIGIN = pl.when("retweet").then("retweet_of_id").otherwise("id").alias("origin")
@@ -118,7 +119,7 @@ def fingerprints(texts: pl.Series) -> Ints:
 def _key_codes(keys: pl.Series) -> Ints:
     """Number the distinct keys in sorted order, by a sample sort. The empty key is -1."""
     keys = keys.rechunk()
-    bounds = keys.gather_every(_BUCKET // 20).sort().gather_every(20)
+    bounds = keys.gather_every(_BUCKET // _SAMPLES_PER_BUCKET).sort()[::_SAMPLES_PER_BUCKET]
     bucket = bounds.search_sorted(keys).to_numpy().astype(np.min_scalar_type(len(bounds)))
     buckets = np.split(np.argsort(bucket, kind="stable"), np.bincount(bucket).cumsum()[:-1])
 

@@ -285,7 +285,11 @@ def _word_columns() -> tuple[pl.Expr, pl.Expr, list[pl.Expr], pl.Expr]:
     written, key = pl.col("written"), pl.col("key")
     forms = pl.col("run").str.replace_all("’", "'", literal=True).str.extract_all(WORD)
     # Turkish İ would otherwise keep its dot as a mark of its own.
-    lower = written.str.replace_all("İ", "i").str.to_lowercase().str.replace_all(_ELISION, "")
+    lower = (
+        written.str.replace_all("İ", "i", literal=True)
+        .str.to_lowercase()
+        .str.replace_all(_ELISION, "")
+    )
     # #WHO and #US are subjects, though "who" and "us" are not.
     untagged = pl.when(key.is_in(subject_tags())).then(key).otherwise(key.str.strip_prefix("#"))
     is_name = written.str.contains(f"^[#$]|{SHORT_NAME}")
