@@ -2,8 +2,10 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cache
 from itertools import chain, islice
+from threading import current_thread
 from typing import TypeVar
 
 import polars as pl
@@ -13,6 +15,7 @@ Result = TypeVar("Result")
 
 # Each holds a batch in memory, and more would only wait for the one that makes the batches.
 MAX_THREADS = 4
+_NAME = "commtopic-worker"
 
 
 def thread_count() -> int:
@@ -22,14 +25,23 @@ def thread_count() -> int:
 
 def map_in_threads(work: Callable[[Batch], Result], batches: Iterable[Batch]) -> Iterator[Result]:
     """Yield `work(batch)` in order. Unlike `ThreadPoolExecutor.map`, it takes few batches ahead."""
-    n_threads, remaining = thread_count(), iter(batches)
+    is_nested = current_thread().name.startswith(_NAME)  # It would wait for its own thread.
+    n_threads, remaining = 1 if is_nested else thread_count(), iter(batches)
     first = list(islice(remaining, n_threads))
-    if len(first) < 2:  # To start a thread takes longer than the work on one post.
+    if len(first) < 2:  # To wake a thread takes longer than the work on one post.
         yield from map(work, chain(first, remaining))
         return
-    with ThreadPoolExecutor(n_threads) as threads:
-        pending = deque(threads.submit(work, batch) for batch in first)
-        del first
+    pending = deque(_threads().submit(work, batch) for batch in first)
+    del first
+    try:
         while pending:
             yield pending.popleft().result()
-            pending.extend(threads.submit(work, batch) for batch in islice(remaining, 1))
+            pending.extend(_threads().submit(work, batch) for batch in islice(remaining, 1))
+    finally:
+        wait(pending)
+
+
+@cache
+def _threads() -> ThreadPoolExecutor:
+    """The same ones each time: glibc gives a new thread another heap, which keeps what it frees."""
+    return ThreadPoolExecutor(thread_count(), _NAME)
