@@ -32,34 +32,9 @@ def test_cleaning_keeps_the_words_and_nothing_else(text, clean):
     assert Corpus([text]).cleaned["clean"].to_list() == [clean]
 
 
-_PIECES = [
-    "é",
-    "日",
-    "́",
-    "️",
-    "…",
-    "😀",
-    "-",
-    ".",
-    ":",
-    "/",
-    "’s",
-    "RT",
-    "via",
-    "cc",
-    "h/t",
-    "www.",
-    "WWW.",
-    "t.co/",
-    ".com",
-    "@ab",
-    "a",
-    "1",
-]
-
-
 def test_the_quick_word_boundary_removes_the_same_markup():
-    rng = np.random.default_rng(0)
-    texts = pl.DataFrame({"text": map("".join, rng.choice([*_PIECES, " "], (30_000, 6)))})
+    pieces = "é|日|\u0301|\ufe0f|…|😀| |-|.|:|/|’s|RT|via|cc|h/t|www.|WWW.|t.co/|.com|@ab|a|1"
+    drawn = np.random.default_rng(0).choice(pieces.split("|"), (30_000, 6))
+    texts = pl.DataFrame({"text": ["".join(row) for row in drawn]})
     quick = texts.select(cleaning._without_markup(pl.col("text"))).to_series()
     assert quick.to_list() == texts["text"].str.replace_all(cleaning._MARKUP, " ").to_list()

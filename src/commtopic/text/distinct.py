@@ -127,7 +127,8 @@ def _key_codes(keys: pl.Series) -> Ints:
         # Adding to strings copies them side by side. Gathered, they are still all over memory.
         return (keys[rows] + "").rank("dense").to_numpy().astype(np.int64)
 
-    codes, last = np.empty(len(keys), dtype=np.int64), -2 if (keys == "").any() else -1
+    codes = np.empty(len(keys), dtype=np.int64)
+    last = -2 if (keys == "").any() else -1  # Ranks start at 1, and the empty key sorts first.
     for rows, ranks in zip(buckets, map_in_threads(ranks_of, buckets), strict=True):
         codes[rows] = last + ranks
         last += int(ranks.max(initial=0))
@@ -139,17 +140,15 @@ def _best_post_per_key(posts: pl.DataFrame, cleaned: pl.DataFrame, key_codes: In
     last, n_keys = np.iinfo(np.int64).max, key_codes.max(initial=-1) + 1
     rows = np.flatnonzero(key_codes >= 0)
     for column in (cleaned["cut"], cleaned["retweet"], posts["created_at"]):
-        values, least = (
-            column.cast(pl.Int64).fill_null(last).to_numpy()[rows],
-            np.full(n_keys, last),
-        )
+        values = column.cast(pl.Int64).fill_null(last).to_numpy()[rows]
+        least = np.full(n_keys, last)
         np.minimum.at(least, key_codes[rows], values)
         rows = rows[values == least[key_codes[rows]]]
     best, keys = np.empty(n_keys, dtype=np.int64), key_codes[rows]
     best[keys] = rows
     # Only the few posts that still tie need their strings sorted.
     tied = rows[np.bincount(keys)[keys] > 1]
-    strings = posts[["text", "id"]].with_columns(cleaned["writer"])
+    strings = posts[["text", "id"]].hstack([cleaned["writer"]])
     for batch in _in_batches(tied, key_codes[tied]):
         table = gathered(strings, batch).with_columns(key=key_codes[batch], row=batch)
         firsts = table.sort("key", *_LAST_TIE_BREAKERS, nulls_last=True).unique("key", keep="first")
