@@ -73,8 +73,11 @@ def cells(
 
 def averaging(matrix: sparse.csr_array, prior: float = 0) -> sparse.csr_array:
     """The matrix that averages where this one sums, as if each row had `prior` more zeros."""
+    matrix = matrix.tocsr()
     totals = (matrix.sum(axis=1) + prior).astype(np.float32)
-    return sparse.diags_array(1 / np.where(totals > 0, totals, 1)) @ matrix.astype(np.float32)
+    shares = np.repeat(1 / np.where(totals > 0, totals, 1), np.diff(matrix.indptr))
+    shares *= matrix.data
+    return sparse.csr_array((shares, matrix.indices.copy(), matrix.indptr.copy()), matrix.shape)
 
 
 def row_dots(one: Floats, other: Floats) -> Floats:

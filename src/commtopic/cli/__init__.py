@@ -13,6 +13,7 @@ from commtopic.cli.commands import cache, compare, demo, fit, transform
 from commtopic.cli.inputs import inspect
 from commtopic.cli.steering import edit, learn, report, sample, search, update
 from commtopic.errors import CommtopicError
+from commtopic.execution.process import limit_heaps
 from commtopic.progress import printable
 
 app = typer.Typer(
@@ -58,6 +59,7 @@ def main() -> None:
     # Imports make many objects and little garbage, so looking for it only costs time.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    limit_heaps()
     if isinstance(sys.stdout, TextIOWrapper):
         # Redirected on Windows it is cp1252, which has no emoji. Standard error does this already.
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -110,8 +110,8 @@ class Clustering:
         counts = count_known_words(texts, self.assigner.vocabulary)
         no_crowds = np.zeros((len(rows), 0))
         memberships = no_crowds if text_only else self.cues.memberships_of(corpus, rows)
-        matches = self.assigner.match(centred, unit_rows(centred), counts, memberships)
-        return self.cutoffs.apply(matches)
+        evidence = centred, unit_rows(centred), counts, memberships
+        return _assign_batch(self.assigner, self.cutoffs, evidence)[0]
 
 
 class Members(NamedTuple):
@@ -269,4 +269,4 @@ def _folds(texts: Ints, n_folds: int = 10, enough: int = 2000) -> list[Ints]:
 
 
 def _assign_batch(assigner: Assigner, cutoffs: Cutoffs, batch: Evidence) -> tuple[Ints, Floats]:
-    return cutoffs.apply(assigner.match(*batch)), batch[0]
+    return cutoffs.apply(assigner.match(*batch, cutoffs.highest)), batch[0]

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
-from joblib import cpu_count
+import polars as pl
 from scipy import sparse
 
 from commtopic.arrays import Floats, Ints, unit_rows
@@ -120,7 +120,7 @@ class QuantizedEncoder:
 
     def encode(self, texts: Sequence[str]) -> Floats:
         # One text at a time: int8 scales are shared by a batch, and would tie a vector to it.
-        with ThreadPoolExecutor(cpu_count()) as threads:
+        with ThreadPoolExecutor(pl.thread_pool_size()) as threads:
             return unit_rows(np.stack(list(threads.map(self._encode_one, self._tokenize(texts)))))
 
     def _tokenize(self, texts: Sequence[str]) -> list[list[int]]:

@@ -1,8 +1,9 @@
-"""State of the whole process: temporary overrides, and whether a fork has broken polars.
+"""State of the whole process: temporary overrides, its heaps, and whether a fork has broken polars.
 
 Threads do not survive a fork, so in the child polars would wait for its thread pool for ever.
 """
 
+import ctypes
 import os
 import sys
 from collections.abc import Iterator, Mapping
@@ -12,6 +13,7 @@ from pathlib import Path
 from commtopic.errors import CommtopicError
 
 _POLARS_THREAD_NAMES = ("polars-0", "async-executor")
+_M_ARENA_MAX = -8
 
 _polars_started = False
 _threads_lost = False
@@ -39,6 +41,15 @@ def override_attribute(owner: object, name: str, value: object) -> Iterator[None
         yield
     finally:
         setattr(owner, name, previous)
+
+
+def limit_heaps() -> None:
+    """glibc gives threads heaps of their own, and each keeps tens of megabytes that are free.
+
+    Call it before any thread starts, and only in a process that is ours.
+    """
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_ARENA_MAX, max(len(os.sched_getaffinity(0)) // 2, 1))
 
 
 def watch_forks() -> None:

@@ -18,7 +18,7 @@ class Parameters:
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The settings by name. With `deep`, also those of your own parts, as `part__setting`."""
-        settings = {name: getattr(self, name) for name in _defaults(type(self))}
+        settings = {name: getattr(self, name) for name in self._defaults()}
         return settings | {
             f"{name}__{inner}": value
             for name, part in settings.items()
@@ -30,7 +30,7 @@ class Parameters:
         """Change `settings`, named as by `get_params`, and return the model."""
         for key in sorted(settings):  # A new part comes before its own settings.
             name, _, inner = key.partition("__")
-            require_choice(f"a setting of {type(self).__name__}", name, [*_defaults(type(self))])
+            require_choice(f"a setting of {type(self).__name__}", name, self._defaults())
             if inner:
                 getattr(self, name).set_params(**{inner: settings[key]})
             else:
@@ -41,18 +41,18 @@ class Parameters:
         shown = {name: repr(value) for name, value in self.get_params(deep=False).items()}
         changed = [
             f"{name}={shorten(shown[name], _MAX_SHOWN, placeholder=' ...')}"
-            for name, default in _defaults(type(self)).items()
+            for name, default in self._defaults().items()
             if shown[name] != repr(default)
         ]
         return f"{type(self).__name__}({', '.join(changed)})"
+
+    @classmethod
+    @cache
+    def _defaults(cls) -> dict[str, Any]:
+        arguments = signature(cls).parameters.values()
+        return {a.name: a.default for a in arguments if a.kind is not a.VAR_KEYWORD}
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import Tags, TargetTags
 
         return Tags(estimator_type=None, target_tags=TargetTags(required=False))
-
-
-@cache
-def _defaults(model_type: type) -> dict[str, Any]:
-    arguments = signature(model_type).parameters.values()
-    return {a.name: a.default for a in arguments if a.kind is not a.VAR_KEYWORD}

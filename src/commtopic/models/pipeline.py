@@ -70,7 +70,9 @@ def run_pipeline(
 ) -> CommunityFit:
     """`given` are the user's embeddings, if any. Topics are described by `custom_words`."""
     seed, words = settings.random_state, corpus.word_counts(corpus.languages(settings.language))
-    pools = find_pools(corpus, settings.pooling, settings.communities, seed)
+    with ThreadPoolExecutor(1) as background:  # Leiden uses one core, and hashing is Python's.
+        hashes = background.submit(post_hashes, corpus.posts)
+        pools = find_pools(corpus, settings.pooling, settings.communities, seed)
     sample = choose_sample(corpus, pools.communities, settings.sample_size, seed)
     embedder = Embedder.for_corpus(
         corpus, settings.embedding_model, settings.language, settings.device, given, executor
@@ -112,7 +114,7 @@ def run_pipeline(
         default_encoder=embedder.default,
         encoder_fingerprint=fingerprint,
         estimator=estimator,
-        post_hashes=post_hashes(corpus.posts),
+        post_hashes=hashes.result(),
         umap_model=reducer,
         hdbscan_model=clusterer,
     )

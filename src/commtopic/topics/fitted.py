@@ -226,9 +226,7 @@ class CommunityFit(Fit):
         self, batches: Iterable[tuple[Floats, Ints]], every_topic: bool
     ) -> tuple[Ints, Floats]:
         """The topics and the probabilities of batches of unit vectors, each with its subcluster."""
-        parts, centroids = self.clustering.subclusters, self.centroids
-        lifts = crowd_lifts(self.by_topic @ parts.crowd_sums, self.by_topic @ parts.weights)
-        memberships = parts.crowd_sums / parts.weights[:, None]
+        centroids, lifts, memberships = self._topic_context
         topics, probabilities = [], []
         for vectors, subclusters in batches:
             topics.append(look_up(self.topics.of_subcluster, subclusters))
@@ -236,6 +234,13 @@ class CommunityFit(Fit):
             of_all = topic_probabilities(vectors, centroids, topics[-1], prior)
             probabilities.append(of_all if every_topic else of_all.max(axis=1))
         return np.concatenate(topics), np.concatenate(probabilities)
+
+    @cached_property
+    def _topic_context(self) -> tuple[Floats, Floats, Floats]:
+        """The topics' centroids and lifts, and the subclusters' memberships."""
+        parts = self.clustering.subclusters
+        lifts = crowd_lifts(self.by_topic @ parts.crowd_sums, self.by_topic @ parts.weights)
+        return self.centroids, lifts, parts.crowd_sums / parts.weights[:, None]
 
     def text_probabilities(self, every_topic: bool) -> Floats:
         clustering = self.clustering
