@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import polars as pl
 
 from commtopic.arrays import slices
+from commtopic.execution.threads import map_in_threads
 from commtopic.io.columns import (
     MASTODON_SERVER,
     FieldReader,
@@ -18,8 +20,7 @@ from commtopic.io.dates import at_time_of_day, is_near_id_time, parse_times, tim
 from commtopic.io.markup import (
     QUOTED_POST,
     addressee,
-    hashtags,
-    mentions,
+    names_in_texts,
     plain_text,
     retweeted_author,
 )
@@ -63,7 +64,9 @@ def standardise(table: pl.DataFrame, name: str, overrides: Mapping[str, str]) ->
     check_text_lengths(reader.text(verbatim=True))
     # Text is most of the memory, so it is read in batches. The other fields need whole columns.
     parts = (FieldReader(table[part], matched) for part in slices(len(table), _BATCH))
-    content = stack(_content_columns(part, found) for part in parts)
+    # Decoding bytes changes the filters of warnings, which all threads share.
+    map_parts = map if found.markup == "bytes" else map_in_threads
+    content = stack(map_parts(partial(_content_columns, found=found), parts))
     ids = _ids(reader, name)
     author_id = reader.account_ids("author_id").fill_null(_bluesky_author(ids))
     fields = {
@@ -102,13 +105,11 @@ def _content_columns(reader: FieldReader, found: Recognition) -> pl.DataFrame:
     text = plain_text(reader.text(verbatim=layout is STANDARD), found.markup)
     if reader.has("warning"):
         text = (reader.cells("warning") + "\n" + text).fill_null(text)
-    extracted = {
-        "mentions": mentions(pl.col("text"), layout.site),
-        "hashtags": hashtags(pl.col("text")),
-    }
-    content = pl.DataFrame({"text": text} | {name: reader.names(name) for name in extracted})
-    lacking = (name for name in extracted if content[name].has_nulls())
-    return content.with_columns(pl.col(name).fill_null(extracted[name]) for name in lacking)
+    names = [reader.names(field).alias(field) for field in ("mentions", "hashtags")]
+    if any(listed.has_nulls() for listed in names):
+        extracted = names_in_texts(text, layout.site)
+        names = [listed.fill_null(extracted[listed.name]) for listed in names]
+    return pl.DataFrame([text.alias("text"), *names])
 
 
 def _with_quotes_apart(posts: pl.DataFrame, taken: list[str]) -> pl.DataFrame:
