@@ -110,6 +110,12 @@ class Clustering:
         counts = count_known_words(texts, self.assigner.vocabulary)
         no_crowds = np.zeros((len(rows), 0))
         memberships = no_crowds if text_only else self.cues.memberships_of(corpus, rows)
+        return self.assign_counted(centred, counts, memberships)
+
+    def assign_counted(
+        self, centred: Floats, counts: sparse.csr_array, memberships: Floats
+    ) -> Ints:
+        """The subclusters of texts whose words are counted over the assigner's vocabulary."""
         evidence = centred, unit_rows(centred), counts, memberships
         return _assign_batch(self.assigner, self.cutoffs, evidence)[0]
 

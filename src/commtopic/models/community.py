@@ -477,7 +477,7 @@ class CommunityTopic(TopicModel[CommunityFit]):
     def probabilities_(self) -> Floats:
         """Each fitted post's probability for its topic; with `calculate_probabilities`, for all."""
         fit = self._fit
-        of_text = fit.text_probabilities(True) if self.calculate_probabilities else fit.certainties
+        of_text = fit.text_probabilities() if self.calculate_probabilities else fit.certainties
         return rows_at(of_text, fit.clustering.text_of_post)
 
     @property

@@ -18,7 +18,7 @@ class Parameters:
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The settings by name. With `deep`, also those of your own parts, as `part__setting`."""
-        settings = {name: getattr(self, name) for name in self._defaults()}
+        settings = {name: getattr(self, name) for name in sorted(self._defaults())}
         return settings | {
             f"{name}__{inner}": value
             for name, part in settings.items()

@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from commtopic.arrays import Floats, Ints, look_up, rows_at, vector_batches
+from commtopic.arrays import Floats, Ints, grouping, look_up, rows_at, vector_batches
 from commtopic.cluster.clustering import Clustering
 from commtopic.errors import CommtopicError
+from commtopic.execution.threads import map_in_threads
 from commtopic.text.corpus import Corpus
 from commtopic.topics.fitted import CommunityFit, LDAFit
+from commtopic.vectors import one_thread_each
 
 
 def peak_topics(vectors: Floats) -> Ints:
@@ -31,13 +33,17 @@ def topics_by_words(model: Any, corpus: Corpus) -> Ints:
     if not fit.context_weight and corpus.posts["reply_to_id"].is_null().all():
         return fit.topics.of_post
     clustering, rows = fit.clustering, corpus.texts.rows
-    texts = clustering.text_of_post[rows]
-    subclusters = np.concatenate(
-        [
-            clustering.assign(corpus, rows[b], _centred(clustering, texts[b]), text_only=True)
-            for b in vector_batches(len(rows))
-        ]
-    )
+    texts, assigner = clustering.text_of_post[rows], clustering.assigner
+    words = corpus.word_counts(corpus.languages(model.language))
+    columns = np.array([assigner.vocabulary.get(key, -1) for key in words.keys], dtype=int)
+    to_vocabulary = grouping(columns, len(assigner.vocabulary)).T.tocsr()
+
+    def assign(batch: Ints) -> Ints:
+        centred, counts = _centred(clustering, texts[batch]), words.counts[batch] @ to_vocabulary
+        return clustering.assign_counted(centred, counts, np.zeros((len(batch), 0)))
+
+    with one_thread_each("blas"):
+        subclusters = np.concatenate([*map_in_threads(assign, vector_batches(len(rows)))])
     topics = look_up(fit.topics.of_subcluster, look_up(subclusters, corpus.texts.of_post))
     # Whether a text fits at all was judged without context, and by its embedding's true length.
     stays = np.isin(clustering.text_of_post, fit.coded_texts) | (clustering.of_post < 0)

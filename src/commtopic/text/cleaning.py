@@ -9,6 +9,7 @@ from commtopic.execution.executor import LOCAL, Executor
 from commtopic.execution.memory import spilled
 from commtopic.execution.threads import map_in_threads
 from commtopic.io.markup import ELLIPSIS, ENTITIES, URL, USERNAME, is_ascii, normalised
+from commtopic.text.writers import IS_RETWEET, WRITER
 
 # Saved models hold hashes of the keys, so changing a pattern breaks their look-up of known texts.
 # Removal is broader than extraction in `io.markup`: it takes any domain as a handle, and bare
@@ -67,7 +68,6 @@ def _steps() -> list[list[pl.Expr]]:
     text, both = pl.col("text"), pl.col("text", "whole_words")
     unescaped = text.fill_null("").str.replace_all("&amp;", "&", literal=True)
     has_half_word = (text.str.len_chars() >= _MIN_TRUNCATED_LENGTH) & text.str.contains(_CUT_WORD)
-    is_retweet = pl.col("retweet_of_author").is_not_null() | pl.col("retweet_of_id").is_not_null()
     visible = _only(~is_ascii(both), both).str.replace_all(_INVISIBLES, " ")
     has_words = pl.col("clean").str.contains(r"\p{L}")
     return [
@@ -75,8 +75,8 @@ def _steps() -> list[list[pl.Expr]]:
         [
             text.str.contains(_CUT_END).alias("cut"),
             has_half_word.alias("has_half_word"),
-            is_retweet.alias("retweet"),
-            pl.when(is_retweet).then("retweet_of_author").otherwise("author").alias("writer"),
+            IS_RETWEET,
+            WRITER,
         ],
         [_only(pl.col("has_half_word"), text).str.replace(_CUT_WORD, "").alias("whole_words")],
         [both.str.replace(_CUT_LINK, "")],

@@ -43,6 +43,9 @@ def top_words(scores: sparse.csr_array, words: Sequence[str], n: int) -> list[To
     ranked = []
     for start, end in zip(scores.indptr, scores.indptr[1:], strict=False):
         columns, values = scores.indices[start:end], scores.data[start:end]
+        if len(values) > n:  # Only the highest need sorting.
+            is_high = values >= np.partition(values, -n)[-n]
+            columns, values = columns[is_high], values[is_high]
         best = np.lexsort((columns, -values))[:n]
         ranked.append([(words[columns[i]], float(values[i])) for i in best])
     return ranked

@@ -35,6 +35,7 @@ from commtopic.progress import log
 from commtopic.text.corpus import Corpus
 from commtopic.text.distinct import KnownTexts, fingerprints
 from commtopic.text.words import WordCounts
+from commtopic.topics.certainty import peak_probabilities
 from commtopic.topics.ctfidf import describe
 from commtopic.topics.merging import (
     Groups,
@@ -242,16 +243,20 @@ class CommunityFit(Fit):
         lifts = crowd_lifts(self.by_topic @ parts.crowd_sums, self.by_topic @ parts.weights)
         return self.centroids, lifts, parts.crowd_sums / parts.weights[:, None]
 
-    def text_probabilities(self, every_topic: bool) -> Floats:
+    def text_probabilities(self) -> Floats:
+        """Fitted texts × topics."""
         clustering = self.clustering
         texts = vector_batches(len(clustering.of_text))
         batches = ((clustering.vectors[batch], clustering.of_text[batch]) for batch in texts)
-        return self.probabilities(batches, every_topic)[1]
+        return self.probabilities(batches, every_topic=True)[1]
 
     @cached_property
     def certainties(self) -> Floats:
         """Each fitted text's probability for its own topic."""
-        return self.text_probabilities(every_topic=False)
+        clustering, (centroids, lifts, memberships) = self.clustering, self._topic_context
+        priors = log_prior(memberships, lifts)
+        peaks = peak_probabilities(clustering.vectors, centroids, priors, clustering.of_text)
+        return np.where(self.topic_of_text >= 0, peaks, 0)
 
     def themes(self) -> pd.DataFrame:
         topics, clustering = self.topics, self.clustering

@@ -1,9 +1,11 @@
 """The posts that stand for a topic: ranked, and no two alike."""
 
 import heapq
+import math
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from operator import itemgetter
 from typing import Any, Self
@@ -15,6 +17,7 @@ from commtopic.arrays import Bools, Floats, Ints
 from commtopic.execution.memory import gathered
 from commtopic.io.markup import TAG
 from commtopic.text.corpus import Corpus
+from commtopic.text.rows import cleaned_rows
 
 Representative = dict[str, Any]
 
@@ -73,31 +76,46 @@ class Representatives:
         sets = [*parts.group_by("topic").agg("subcluster")["subcluster"].to_list()]
         sets += parts.group_by("cluster").agg("subcluster")["subcluster"].to_list()
         best = [
-            post["Row"]
+            row
             for subclusters in {tuple(sorted(subclusters)) for subclusters in sets}
-            for post in islice(self.ranked(np.array(subclusters)), n)
+            for row in islice(self._ranked_rows(subclusters), n)
         ]
         is_first = pl.int_range(pl.len()).over("subcluster") < KEPT_PER_SUBCLUSTER
-        kept = pl.col("Row").is_in(best) | is_first
+        kept = pl.int_range(pl.len()).is_in(best) | is_first
         posts = pl.when(kept).then(pl.col("Id", "Author", "Text", "clean"))
         return type(self)(self.table.with_columns(posts).filter(kept | pl.col("Exemplar")))
 
     def ranked(self, subclusters: Ints) -> Iterator[Representative]:
         """The posts of some subclusters taken together, best first, with no near-copies."""
-        rows = np.flatnonzero(np.isin(self.table["subcluster"].to_numpy(), subclusters))
-        starts = np.flatnonzero(np.diff(self.table["cluster"].to_numpy()[rows])) + 1
-        ranked = (
-            _without_near_copies(self._rows(of_cluster)) for of_cluster in np.split(rows, starts)
-        )
-        return _without_near_copies(heapq.merge(*ranked, key=itemgetter("place")))
+        return (self.table.row(row, named=True) for row in self._ranked_rows(subclusters))
 
     def exemplar_rows(self, subclusters: Ints) -> Ints:
         """The row numbers of some subclusters' exemplars, best first."""
         exemplars = self.table.filter("Exemplar", pl.col("subcluster").is_in(subclusters.tolist()))
         return exemplars.sort("place", "cluster")["Row"].to_numpy(writable=True)
 
-    def _rows(self, rows: Ints) -> Iterator[Representative]:
-        return (self.table.row(row, named=True) for row in map(int, rows))
+    def _ranked_rows(self, subclusters: Iterable[int]) -> Iterator[int]:
+        members = [self._rows_of[s] for s in subclusters if s in self._rows_of]
+        if not members:
+            return iter(())
+        rows, places = np.sort(np.concatenate(members)), self.table["place"].to_numpy()
+        starts = np.flatnonzero(np.diff(self.table["cluster"].to_numpy()[rows])) + 1
+        texts = self.table["clean"]
+        ranked = [
+            _without_near_copies((row, word_set(texts.item(row))) for row in map(int, of_cluster))
+            for of_cluster in np.split(rows, starts)
+        ]
+        merged = heapq.merge(*ranked, key=lambda post: places[post[0]])
+        return map(itemgetter(0), _without_near_copies(merged) if len(starts) else ranked[0])
+
+    @cached_property
+    def _rows_of(self) -> dict[int, Ints]:
+        """Each subcluster's rows of the table, without those whose text was not saved."""
+        rows = self.table["clean"].is_not_null().arg_true().to_numpy()
+        subclusters = self.table["subcluster"].to_numpy()[rows]
+        order = np.argsort(subclusters)
+        numbers, starts = np.unique(subclusters[order], return_index=True)
+        return dict(zip(numbers.tolist(), np.split(rows[order], starts)[1:], strict=True))
 
 
 def rank_representatives(
@@ -115,7 +133,7 @@ def rank_representatives(
     """
     rows, copies = corpus.texts.rows[texts], corpus.texts.copies[texts]
     posts = gathered(corpus.posts.select("id", "retweet_of_id", "text"), rows)
-    cleaned = gathered(corpus.cleaned.select("clean", "writer", "cut"), rows)
+    cleaned = cleaned_rows(corpus, rows)
     prose = cleaned["clean"].str.replace_all(f"{TAG} ?", "").str.len_chars().to_numpy()
     bonus = LENGTH_BONUS * np.minimum(prose / FULL_LENGTH, 1)
     bonus += BONUS_PER_TENFOLD_COPIES * np.log10(copies)
@@ -157,12 +175,17 @@ def are_near_copies(one: frozenset[str], other: frozenset[str]) -> bool:
     return overall or shared >= MAX_OVERLAP * max(min(len(one), len(other)), 4)
 
 
-def _without_near_copies(representatives: Iterable[Representative]) -> Iterator[Representative]:
+def _without_near_copies(
+    posts: Iterable[tuple[int, frozenset[str]]],
+) -> Iterator[tuple[int, frozenset[str]]]:
+    """Each post is a row and its words."""
     kept: list[frozenset[str]] = []
-    for post in representatives:
-        if post["clean"] is None:
-            continue
-        words = word_set(post["clean"])
-        if not any(are_near_copies(words, earlier) for earlier in kept):
+    shortest = math.inf
+    for row, words in posts:
+        # A near-copy shares at least this many, which is quick to rule out.
+        least = MAX_JACCARD * min(len(words), shortest)
+        alike = (other for other in kept if len(words & other) >= least)
+        if not any(are_near_copies(words, other) for other in alike):
             kept.append(words)
-            yield post
+            shortest = min(shortest, len(words))
+            yield row, words
