@@ -1,4 +1,5 @@
 from copy import copy
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -6,6 +7,7 @@ import pytest
 from sklearn.feature_extraction.text import CountVectorizer
 
 from commtopic import CommunityTopic
+from commtopic.cluster.update import _were_rare
 from commtopic.datasets import make_tweets
 
 
@@ -104,3 +106,16 @@ def test_the_stories_that_were_left_out_lead_the_few_new_topics(shared):
     assert "census" in names.iloc[0]
     assert "tech" in names.iloc[1]
     assert len(names) <= 4
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "is_new"),
+    [(0, 12, True), (90, 300, True), (180, 300, False), (4, 14, False), (0, 4, False)],
+)
+def test_a_subject_is_new_if_it_is_far_or_surely_commoner_than_before(before, now, is_new):
+    def texts(n_on_subject):
+        return np.eye(2)[(np.arange(2000) < n_on_subject).astype(int)]
+
+    old = SimpleNamespace(of_text=np.zeros(2000), vectors=texts(before))
+    clusters = np.where(np.arange(2000) < now, 0, -1)
+    assert _were_rare(old, texts(now), clusters).tolist() == [is_new]

@@ -34,6 +34,8 @@ MIN_COSINE_TO_JOIN = 0.3
 N_ROUNDS = 3
 # A new subject is at least this many times as common as before, and beyond chance.
 MIN_LIFT, MAX_CHANCE = 4, 0.01
+# Or it is surely this much commoner: a large story takes in older texts on its wider theme.
+MIN_SURE_LIFT = 2
 MIN_TEXTS = 10
 
 
@@ -150,5 +152,10 @@ def _were_rare(old: Clustering, vectors: Floats, clusters: Ints) -> Bools:
         (old.vectors[earlier[b]] @ centres.T >= radii).sum(axis=0)
         for b in vector_batches(len(earlier))
     )
-    chance = bdtrc(now - 1, now + before, len(vectors) / (len(vectors) + len(earlier)))
-    return (now / len(vectors) >= MIN_LIFT * before / len(earlier)) & (chance < MAX_CHANCE)
+
+    def is_surely_above(lift: float) -> Bools:
+        share = lift * len(vectors) / (lift * len(vectors) + len(earlier))
+        return bdtrc(now - 1, now + before, share) < MAX_CHANCE
+
+    has_lift = now / len(vectors) >= MIN_LIFT * before / len(earlier)
+    return (has_lift & is_surely_above(1)) | is_surely_above(MIN_SURE_LIFT)
