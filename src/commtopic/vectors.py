@@ -56,7 +56,8 @@ def main_axes(vectors: Floats, n: int, max_rows: int = 10_000) -> Floats:
     from sklearn.decomposition import PCA
 
     vectors = vectors[:: len(vectors) // max_rows + 1]
-    with np.errstate(invalid="ignore", divide="ignore"):  # Rows that are all alike do not vary.
+    # Rows that are all alike do not vary. Threads would wait on each other at every small step.
+    with np.errstate(invalid="ignore", divide="ignore"), one_thread_each("blas"):
         pca = PCA(min(n, *vectors.shape), svd_solver="covariance_eigh").fit(vectors)
     return pca.components_.T.copy()
 

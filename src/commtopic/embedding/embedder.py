@@ -222,10 +222,12 @@ class Embedder:
             )
 
 
-def held_for(sample: Ints, embeddings: Embeddings) -> Embeddings:
+def held_for(sample: Ints, embeddings: Embeddings, n_texts: int) -> Embeddings:
     """The same embeddings, with those of the sample worked out once: every stage reads them."""
     parts = (embeddings(sample[batch]) for batch in vector_batches(len(sample)))
     held = spilled_rows(parts, len(sample))
+    if len(sample) == n_texts:  # What they were made from can then be freed.
+        return lambda texts: held[texts]
 
     def of_texts(texts: Ints) -> Floats:
         places = positions_in(sample, texts)

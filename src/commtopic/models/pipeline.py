@@ -82,13 +82,14 @@ def run_pipeline(
         # With scikit-learn it takes a second, in which the other cores can be embedding.
         background.submit(import_module, "hdbscan")
         embeddings, lesson = embedder.for_fit(corpus, given, sample, settings.estimate_embeddings)
-    embeddings = held_for(sample, embeddings)
+    embeddings = held_for(sample, embeddings, len(corpus.texts))
     estimator, read = (lesson.estimator, lesson.examples) if lesson else (None, sample)
     centred = centre(embeddings, sample, pools.threads)
     crowds = pooled_crowds(corpus, pools, centred, sample, words.counts, seed)
     cues = Cues.of(corpus, crowds.memberships, settings.pooling)
     clusters, reducer, clusterer = _cluster(centred, estimator, words, crowds, sample, settings)
     clustering = assign_texts(corpus, centred, words, crowds, cues, clusters, read, executor)
+    trim_heap()
     if custom_words is not words:
         clustering = clustering.described_by(custom_words, clustering.of_text)
     groups = Groups.by_threshold(clustering.subclusters, settings.similarity_threshold_merging)
