@@ -7,12 +7,14 @@ from pathlib import Path
 from commtopic import CommunityTopic, Comparison, PooledLDA, compare, read_posts
 from commtopic.datasets import make_tweets
 from commtopic.models.base import TopicModel
+from commtopic.models.steering import Steering
 from commtopic.models.visualizations import Visualizations
 
 INTRODUCTION = """# Reference
 
 Import these from `commtopic`, and `make_tweets` from `commtopic.datasets`. Bad input raises
 `CommtopicError`, a `ValueError`. This page is made from the docstrings by `docs/make_api.py`."""
+MIXINS = {TopicModel: Visualizations, CommunityTopic: Steering}
 
 
 def described(thing):
@@ -40,10 +42,9 @@ def section(title, owner):
     if owner is not TopicModel:
         parts.insert(1, heading(title, owner))
     names = vars(owner) if inspect.isclass(owner) else {}
-    for name in {**names, **vars(Visualizations)} if owner is TopicModel else names:
+    for name in {**names, **(vars(MIXINS[owner]) if owner in MIXINS else {})}:
         member = None if name.startswith("_") else getattr(owner, name, None)
-        # scikit-learn adds its own methods for routing metadata.
-        if (callable(member) or inspect.isdatadescriptor(member)) and "_request" not in name:
+        if callable(member) or inspect.isdatadescriptor(member):
             parts.append(f"**{heading(name, member)}**  \n{described(member)}")
     return parts
 
