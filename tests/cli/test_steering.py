@@ -271,3 +271,29 @@ def test_a_report_leaves_the_posts_alone_only_while_they_are_right():
     Path("result/posts.csv").unlink()
     run("report result")
     assert results() == expected
+
+
+def test_a_folders_name_is_no_pattern():
+    shutil.copytree("result", "run[1]")
+    shutil.copytree("result", "run1")
+    pl.read_parquet("run1/posts.parquet").with_columns(lang=pl.lit("xx")).write_parquet(
+        "run1/posts.parquet"
+    )
+    run("edit run[1] --rename 1=Mine")
+    with Path("run[1]/posts.parquet").open("rb") as file:
+        assert set(pl.read_parquet(file)["lang"]) == {"en"}
+
+
+@pytest.mark.parametrize("error", [OSError, KeyboardInterrupt])
+@pytest.mark.parametrize(
+    "step",
+    ["cli.results.write_posts", "cli.results.write_report", "persistence.storage.save_file"],
+)
+def test_a_failure_in_any_thread_that_writes_changes_nothing(step, error, monkeypatch):
+    def fail(*_):
+        raise error
+
+    before = files()
+    monkeypatch.setattr(f"commtopic.{step}", fail)
+    assert CliRunner().invoke(app, ["edit", "result", "--merge", "2,3"]).exit_code != 0
+    assert files() == before

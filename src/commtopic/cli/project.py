@@ -105,7 +105,7 @@ def changing(
 def _has_same_posts(output: OutputFolder, project: Project) -> bool:
     """Whether the files of posts would be written just as they are, for an indexed project."""
     model: Any = project.model
-    written = pl.scan_parquet(output.folder / "posts.parquet")
+    written = _scan_posts(output.folder)
     if project.options.by_topic or model.communities is not None:
         return False
     if written.collect_schema().names() != [*project.corpus.table.columns, *ADDED_COLUMNS]:
@@ -113,6 +113,11 @@ def _has_same_posts(output: OutputFolder, project: Project) -> bool:
     topics = model.fitted_.topics
     columns = pl.DataFrame(topic_columns(topics, topics.of_post, model.probabilities_))
     return columns.equals(written.select(columns.columns).collect()) and output.holds("posts.csv")
+
+
+def _scan_posts(folder: Path) -> pl.LazyFrame:
+    # As a pattern, the name "run[1]" would lead to the posts of "run1".
+    return pl.scan_parquet(folder / "posts.parquet", glob=False)
 
 
 def _checked(folder: Path) -> Path:
@@ -138,7 +143,7 @@ def _open(folder: Path, embedding_model: str | None, device: str | None) -> Proj
                 "This result is from an earlier version, which kept no title or time zone; "
                 "set them again with commtopic report --title and --time-zone"
             )
-        batches = pl.scan_parquet(folder / "posts.parquet").drop(added).collect_batches()
+        batches = _scan_posts(folder).drop(added).collect_batches()
         corpus = Corpus(without_our_names(stack(batches)))
     except (msgspec.DecodeError, pl.exceptions.PolarsError) as error:
         raise CommtopicError(
