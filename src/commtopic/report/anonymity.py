@@ -12,7 +12,8 @@ import polars as pl
 from commtopic.arrays import Ints
 from commtopic.io.schema import ACCOUNTS
 from commtopic.text.corpus import Corpus
-from commtopic.text.words import count_known_words, stop_words
+from commtopic.text.stop_words import stop_words
+from commtopic.text.words import count_known_words
 
 T = TypeVar("T")
 

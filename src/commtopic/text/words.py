@@ -17,8 +17,7 @@ from commtopic.arrays import Ints, cells, grouping, slices
 from commtopic.errors import CommtopicError
 from commtopic.execution.threads import map_in_threads
 from commtopic.io.markup import TAG
-from commtopic.text.stop_words import TWEET_FILLER
-from commtopic.text.stop_words import stop_words as stop_words
+from commtopic.text.stop_words import TWEET_FILLER, stop_words
 
 Languages = dict[str, float]
 """The share of the texts in each language that is not rare, by ISO 639-1 code, commonest first."""

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from scipy.special import softmax
 
 from commtopic.arrays import (
     Bools,
@@ -20,6 +19,7 @@ from commtopic.arrays import (
 )
 from commtopic.cluster.assignment import nearest_centres
 from commtopic.cluster.refinement import FittedTexts
+from commtopic.context.prior import softmax
 from commtopic.embedding.embedder import PROBES
 from commtopic.progress import log, printable
 from commtopic.topics.codebook import Codebook
@@ -197,7 +197,7 @@ def _choose_entries(graph: AnchorGraph, directions: Floats, n_rounds: int = 4) -
         scores = cosines(texts)
         least = np.interp(outside, (0, 1), (MIN_SCORE_SHARE, SHARE_IF_ALL_OUTSIDE)) * peaks
         scores = np.column_stack([least[scores.argmax(axis=1)].astype(np.float32), scores])
-        return softmax(scores / TEMPERATURE, axis=1)
+        return softmax(scores / TEMPERATURE)
 
     outside = 0.0
     for _ in range(n_rounds):

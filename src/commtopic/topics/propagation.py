@@ -11,11 +11,11 @@ from typing import Self
 
 import numpy as np
 from scipy import sparse
-from scipy.special import softmax
 
 from commtopic.arrays import Floats, Ints, averaging, group_sums, slices, unit_rows
 from commtopic.cluster.clustering import Clustering
 from commtopic.cluster.features import smooth_over_words
+from commtopic.context.prior import softmax
 
 Rows = Ints | slice
 """Some texts. A slice of their vectors is no copy."""
@@ -72,6 +72,6 @@ def _memberships(cosines: Floats) -> sparse.csr_array:
         nearest.append(cosines.argmax(axis=1))
         best.append(cosines[rows, nearest[-1]])
         cosines[rows, nearest[-1]] = -np.inf
-    weights = softmax(np.column_stack(best) / TEMPERATURE, axis=1)
+    weights = softmax(np.column_stack(best) / TEMPERATURE)
     places = rows.repeat(len(nearest)), np.column_stack(nearest).ravel()
     return sparse.csr_array((weights.ravel(), places), shape=cosines.shape)

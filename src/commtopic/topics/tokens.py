@@ -9,7 +9,8 @@ import polars as pl
 import stopwordsiso
 
 from commtopic.io.markup import USERNAME
-from commtopic.text.words import NON_WORD, SHORT_NAME, UNSPACED, WORD, add_spaces, stop_words
+from commtopic.text.stop_words import stop_words
+from commtopic.text.words import NON_WORD, SHORT_NAME, UNSPACED, WORD, add_spaces
 from commtopic.topics.ctfidf import stem
 
 
