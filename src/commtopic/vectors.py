@@ -1,6 +1,7 @@
 """Algorithms on sets of vectors: main axes, a low-rank store, k-means and weighted Ward."""
 
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cache
@@ -64,18 +65,28 @@ def main_axes(vectors: Floats, n: int, max_rows: int = 10_000) -> Floats:
 
 def k_means(vectors: Floats, k: int, seed: int, weights: Floats | None = None) -> Ints:
     """Each vector's cluster, numbered from 0 up. Equal vectors can leave fewer than `k`."""
+    return k_means_of_each([vectors], k, seed, weights)[0]
+
+
+def k_means_of_each(sets: list[Floats], k: int, seed: int, weights: Floats | None) -> list[Ints]:
+    """`k_means` of several sets of vectors, side by side."""
     from sklearn.cluster import KMeans
     from sklearn.exceptions import ConvergenceWarning
 
-    if min(k, len(vectors)) <= 1:
-        return np.zeros(len(vectors), dtype=np.int64)
-    model = KMeans(min(k, len(vectors)), n_init=1, random_state=seed)
-    # Several threads would add up the centres in an order that varies from run to run.
+    def fit(vectors: Floats) -> Ints:
+        if min(k, len(vectors)) <= 1:
+            return np.zeros(len(vectors), dtype=np.int64)
+        model = KMeans(min(k, len(vectors)), n_init=1, random_state=seed)
+        # Several threads would add up the centres in an order that varies from run to run.
+        with one_thread_each("openmp"):
+            return without_gaps(model.fit(vectors, sample_weight=weights).labels_)
+
     with (
-        one_thread_each("openmp"),
+        one_thread_each("blas"),
         warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+        ThreadPoolExecutor(len(sets)) as threads,
     ):
-        return without_gaps(model.fit(vectors, sample_weight=weights).labels_)
+        return list(threads.map(fit, sets))
 
 
 def one_thread_each(library: str) -> AbstractContextManager[object]:

@@ -113,8 +113,10 @@ def smooth_over_neighbours(vectors: Floats, graph: KnnGraph, n_steps: int = 8) -
 
 def _by_columns(work: Callable[[Floats], Floats], vectors: Floats, width: int = 32) -> Floats:
     """Apply a sparse product to a few columns at a time, which stay in the processor's cache."""
-    result, blocks = np.empty_like(vectors), slices(vectors.shape[1], width)
-    parts = map_in_threads(work, (vectors[:, block] for block in blocks))
-    for block, columns in zip(blocks, parts, strict=True):
-        result[:, block] = columns
+    result = np.empty_like(vectors)
+
+    def fill(block: slice) -> None:
+        result[:, block] = work(vectors[:, block])
+
+    list(map_in_threads(fill, slices(vectors.shape[1], width)))
     return result

@@ -40,7 +40,7 @@ from commtopic.pooling.communities import numbering, positions
 from commtopic.progress import log, stage
 from commtopic.text.corpus import Corpus
 from commtopic.text.distinct import fingerprints
-from commtopic.vectors import k_means, main_axes, one_thread_each
+from commtopic.vectors import k_means_of_each, main_axes, one_thread_each
 
 
 @dataclass(frozen=True)
@@ -88,10 +88,10 @@ def find_crowds(
 
     contexts = unit_rows(vectors[sample].astype(np.float32))
     n_crowds = min(max_crowds, round(len(sample) ** 0.5 / 3))
-    crowds = k_means(contexts, n_crowds, seed, weights)
+    crowds, subjects = k_means_of_each([contexts, own], n_crowds, seed, weights)
     centres = unit_rows(group_sums(crowds, contexts, weights))
     predicted = np.where(from_others.any(axis=1), (from_others @ centres.T).argmax(axis=1), -1)
-    trusted = trusted_crowds(counts, crowds, predicted, k_means(own, n_crowds, seed, weights))
+    trusted = trusted_crowds(counts, crowds, predicted, subjects)
     if trusted[crowds].mean() < min_coverage:
         return Crowds.none(n_texts)
 

@@ -82,9 +82,9 @@ def run_pipeline(
         # With scikit-learn it takes a second, in which the other cores can be embedding.
         background.submit(import_module, "hdbscan")
         embeddings, lesson = embedder.for_fit(corpus, given, sample, settings.estimate_embeddings)
-    embeddings = held_for(sample, embeddings, len(corpus.texts))
+        embeddings = held_for(sample, embeddings, len(corpus.texts))
+        centred = centre(embeddings, sample, pools.threads)
     estimator, read = (lesson.estimator, lesson.examples) if lesson else (None, sample)
-    centred = centre(embeddings, sample, pools.threads)
     crowds = pooled_crowds(corpus, pools, centred, sample, words.counts, seed)
     cues = Cues.of(corpus, crowds.memberships, settings.pooling)
     clusters, reducer, clusterer = _cluster(centred, estimator, words, crowds, sample, settings)
