@@ -7,6 +7,7 @@ from sklearn.base import clone
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 from sklearn.metrics.pairwise import cosine_similarity
 from sklearn.preprocessing import normalize
+from threadpoolctl import threadpool_limits
 
 from commtopic import CommtopicError, CommunityTopic, read_posts
 from commtopic.datasets import make_tweets
@@ -290,3 +291,14 @@ def test_it_is_a_scikit_learn_estimator(fitted_model, synthetic_tweets, capsys):
     new = make_tweets(50, seed=3)
     assert pickle.loads(pickle.dumps(fitted_model)).transform(new)[0] == copy.transform(new)[0]
     assert capsys.readouterr().out == ""
+
+
+@pytest.mark.slow
+def test_the_number_of_blas_threads_changes_nothing():
+    tweets = make_tweets(4500)  # Enough for an estimator.
+    models = []
+    for n_threads in (1, 4):
+        with threadpool_limits(n_threads, "blas"):
+            models.append(CommunityTopic().fit(tweets))
+    assert models[0].topics_ == models[1].topics_
+    assert np.array_equal(*(model.fitted_.clustering.subclusters.smoothed for model in models))

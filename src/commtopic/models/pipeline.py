@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
@@ -39,6 +40,7 @@ from commtopic.topics.fitted import (
 )
 from commtopic.topics.merging import Groups
 from commtopic.topics.representatives import rank_representatives
+from commtopic.vectors import one_thread_each
 
 # The encoder reads this many candidates for the representatives of each cluster, or fewer of many.
 N_CANDIDATES = 5
@@ -69,6 +71,15 @@ def run_pipeline(
     corpus: Corpus, given: Any, custom_words: WordCounts, settings: Settings, executor: Executor
 ) -> CommunityFit:
     """`given` are the user's embeddings, if any. Topics are described by `custom_words`."""
+    own_parts = settings.embedding_model, settings.umap_model, settings.hdbscan_model
+    # Our stages have their own threads. With BLAS's, the topics would vary with the cores.
+    with one_thread_each("blas") if all(part is None for part in own_parts) else nullcontext():
+        return _run_stages(corpus, given, custom_words, settings, executor)
+
+
+def _run_stages(
+    corpus: Corpus, given: Any, custom_words: WordCounts, settings: Settings, executor: Executor
+) -> CommunityFit:
     seed, words = settings.random_state, corpus.word_counts(corpus.languages(settings.language))
     with ThreadPoolExecutor(1) as background:  # Leiden uses one core, and hashing is Python's.
         hashes = background.submit(post_hashes, corpus.posts)
