@@ -169,13 +169,19 @@ def from_embeddings(file):
 CASES = {WHOLE: from_file, FEW: from_sample, GIVEN: from_embeddings, STATIC: against_static_model}
 
 
+def ratio(run):
+    return run["theirs"]["seconds"] / run["ours"]["seconds"]
+
+
 def tables(results):
     def both(run, figure, form):
         return " / ".join(format(run[who][figure], form) for who in ("ours", "theirs"))
 
     def speed(run):
-        ratio = run["theirs"]["seconds"] / run["ours"]["seconds"]
-        return {"Seconds": both(run, "seconds", ",.1f"), "Times as fast": ratio}
+        times = f"{ratio(run):.1f}"
+        if run.get("least") != run.get("most"):
+            times += f" ({run['least']:.1f} to {run['most']:.1f})"
+        return {"Seconds": both(run, "seconds", ",.1f"), "Times as fast": times}
 
     def quality(run):
         return {
@@ -208,6 +214,7 @@ def main():
     parser.add_argument("corpora", nargs="*", default=CORPORA)
     parser.add_argument("--cases", nargs="+", choices=CASES, default=[WHOLE])
     parser.add_argument("--no-warm-up", action="store_true", help="if a run has just made one")
+    parser.add_argument("--repeats", type=int, default=1, help="keep the pair of median ratio")
     add_storing_options(parser, "fit")
     options = parser.parse_args()
     results = Results(options.results)
@@ -217,7 +224,9 @@ def main():
     if wanted and not options.no_warm_up:
         from_sample(files[options.corpora[0]], _WARM_UP_POSTS)
     for case, corpus in wanted:
-        results[case, corpus] = CASES[case](files[corpus])
+        runs = sorted((CASES[case](files[corpus]) for _ in range(options.repeats)), key=ratio)
+        span = {"least": ratio(runs[0]), "most": ratio(runs[-1])}
+        results[case, corpus] = runs[(len(runs) - 1) // 2] | span
     publish(tables(results), options.update_docs, page="speed.md")
     print(hardware())
 
