@@ -2,7 +2,7 @@
 
     python benchmarks/fit.py FOLDER [CORPUS...] [--cases CASE...]
 
-The corpora may be in subfolders. The case "static model" needs `pip install "model2vec[distill]"`.
+The corpora may be in subfolders. The case "static model" needs `pip install ".[bench]"`.
 Each run is a new process with an empty embedding cache. Models are downloaded and BERTopic's numba
 code is cached beforehand. Rows that are already in --results are kept, unless --redo is given; the
 two tools of a row always run one straight after the other.
