@@ -52,7 +52,7 @@ def test_the_graph_is_umap_learns(blobs):
 def test_the_layout_is_as_good_as_umap_learns_and_repeats(blobs):
     vectors, labels = blobs
     graph = knn_graph(vectors, "cpu")
-    ours, again = (reduce_dimensions(vectors, graph, None, "cpu", np.int64(0))[0] for _ in range(2))
+    ours, again = (reduce_dimensions(vectors, graph, None, np.int64(0))[0] for _ in range(2))
     reducer = UMAP(20, 5, min_dist=0, random_state=0, n_jobs=1, compatibility_layout=False)
     theirs = reducer.fit_transform(vectors)
     assert np.array_equal(ours, again)

@@ -2,11 +2,14 @@
 
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 import torch
 
-from commtopic import CommtopicError
-from commtopic.embedding import hub
+from commtopic import CommtopicError, CommunityTopic
+from commtopic.cluster import reduction
+from commtopic.datasets import make_tweets
+from commtopic.embedding import embedder, hub
 from commtopic.embedding.devices import resolve_device, warn_of_unusable_gpu
 from commtopic.embedding.encoders import load_encoder
 from commtopic.embedding.hub import ENGLISH_MODEL
@@ -90,3 +93,48 @@ def test_a_model_too_large_for_the_gpu_runs_on_the_cpu_unless_the_gpu_was_asked_
     assert "no room for" in caplog.text
     with pytest.raises(CommtopicError, match="no room for"):
         hub.load_model(ENGLISH_MODEL, "cuda", is_default=False)
+
+
+@pytest.fixture
+def devices_asked(gpu, monkeypatch):
+    """The device of each encoder that is loaded. All then run on the CPU."""
+    asked = []
+
+    def load(model, device, **options):
+        asked.append(resolve_device(device))
+        return load_encoder(ENGLISH_MODEL, "cpu", **options | {"is_default": True})
+
+    monkeypatch.setattr(embedder, "load_encoder", load)
+    monkeypatch.setattr(embedder, "MIN_GPU_TEXTS", 400)
+    return asked
+
+
+@pytest.mark.parametrize(
+    ("n_fitted", "n_new", "settings", "device"),
+    [
+        (300, 1000, {}, "cpu"),
+        (1000, 20, {}, "cuda"),
+        (300, 20, {"device": "cuda"}, "cuda"),
+        (300, 20, {"embedding_model": "publisher/large"}, "cuda"),
+    ],
+)
+def test_the_size_of_a_model_chooses_its_device_for_every_batch(
+    n_fitted, n_new, settings, device, devices_asked, monkeypatch
+):
+    monkeypatch.setattr(reduction, "resolve_device", lambda _: "cpu")
+    model = CommunityTopic(**settings).fit(make_tweets(n_fitted))
+    assert devices_asked == [device]
+    model.transform(make_tweets(n_new, seed=1))
+    assert devices_asked == [device, device]
+
+
+@pytest.mark.parametrize(
+    ("n", "device", "on_gpu"), [(99, None, False), (100, None, True), (99, "cuda", True)]
+)
+def test_few_neighbours_are_found_on_the_cpu_unless_the_gpu_was_asked_for(
+    n, device, on_gpu, gpu, monkeypatch
+):
+    monkeypatch.setattr(reduction, "MIN_GPU_VECTORS", 100)
+    monkeypatch.setattr(reduction, "exact_neighbours", lambda *_: (None, None))
+    graph = reduction.knn_graph(np.eye(n, dtype=np.float32), device)
+    assert (graph.neighbours is None) == on_gpu

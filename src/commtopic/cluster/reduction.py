@@ -11,10 +11,13 @@ import numpy as np
 from commtopic.arrays import Floats, Ints
 from commtopic.cluster.layout import fuzzy_graph, optimise_layout
 from commtopic.cluster.neighbours import exact_neighbours, nearest_neighbours
-from commtopic.embedding.devices import resolve_device
+from commtopic.embedding.devices import cpu_if_few, resolve_device
 from commtopic.errors import CommtopicError
 from commtopic.progress import stage
 from commtopic.vectors import main_axes
+
+# Two cores search this many in the second that importing torch takes.
+MIN_GPU_VECTORS = 50_000
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,8 @@ class KnnGraph:
 
 def knn_graph(vectors: Floats, device: str | None, k: int = 20) -> KnnGraph:
     """The nearest neighbours of unit vectors, by cosine distance."""
-    k, device = min(k, len(vectors) - 1), resolve_device(device)
+    k = min(k, len(vectors) - 1)
+    device = resolve_device(cpu_if_few(device, len(vectors), MIN_GPU_VECTORS))
     if not device.startswith("cuda"):
         return KnnGraph(*nearest_neighbours(vectors, k))
     import torch
@@ -41,17 +45,9 @@ def knn_graph(vectors: Floats, device: str | None, k: int = 20) -> KnnGraph:
 
 
 def reduce_dimensions(
-    vectors: Floats,
-    graph: KnnGraph,
-    umap_model: Any,
-    device: str | None,
-    seed: int,
-    n_components: int = 5,
+    vectors: Floats, graph: KnnGraph, umap_model: Any, seed: int, n_components: int = 5
 ) -> tuple[Floats, Any]:
-    """The texts' coordinates, and a fitted copy of the user's reducer, if there is one.
-
-    Our layout runs on the CPU whatever the `device`, and takes a second or two.
-    """
+    """The texts' coordinates, and a fitted copy of the user's reducer, if there is one."""
     with stage("Reducing dimensions"):
         if umap_model is not None:
             return _with_their_model(vectors, seeded_copy(umap_model, seed))

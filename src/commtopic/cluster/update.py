@@ -113,9 +113,7 @@ def _new_subjects(
     if len(poor) < max(min_size, MIN_TEXTS):
         return new
 
-    points, _ = reduce_dimensions(
-        vectors[poor], knn_graph(vectors[poor], device), None, device, seed
-    )
+    points, _ = reduce_dimensions(vectors[poor], knn_graph(vectors[poor], device), None, seed)
     cores, _ = find_clusters(points, min_size, None, seed, warn=False)
     centres = unit_rows(group_sums(cores.of_text, vectors[poor]))
     novel = np.flatnonzero(nearest_centres(centres, subjects)[1] < SAME_SUBJECT)

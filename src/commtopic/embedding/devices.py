@@ -42,6 +42,11 @@ def resolve_device(device: str | None) -> str:
     return device
 
 
+def cpu_if_few(device: str | None, n_texts: int, min_gpu_texts: int) -> str | None:
+    """Unless a device is asked for, a job that is done before a GPU could start stays off it."""
+    return "cpu" if device is None and n_texts < min_gpu_texts else device
+
+
 def in_batches_that_fit(work: Callable[[int], Result], size: int) -> Result:
     """Call `work(size)`, halving the batch size each time that the GPU runs out of memory."""
     import torch

@@ -12,6 +12,7 @@ import polars as pl
 
 from commtopic.arrays import Floats, Ints, grouping, positions_in, slices, unit_rows, vector_batches
 from commtopic.embedding.cache import open_store, resumable
+from commtopic.embedding.devices import cpu_if_few
 from commtopic.embedding.encoders import Encoder, as_matrix, load_encoder
 from commtopic.embedding.estimation import MIN_EXAMPLES, Lesson, estimated, teach
 from commtopic.embedding.estimation import Embeddings as Embeddings
@@ -26,6 +27,8 @@ from commtopic.text.corpus import Corpus
 from commtopic.text.words import is_english
 
 BATCH_SIZE = 2048
+# Two cores embed this many tweets in the time that importing sentence-transformers takes.
+MIN_GPU_TEXTS = 5000
 
 # An encoder's fingerprint is its vectors of these texts, which are thus part of the saved format.
 # A name says nothing of an object, and a hash of the weights would differ between precisions.
@@ -61,6 +64,8 @@ class Embedder:
     """The fingerprint of the fitted model's encoder, if known. Any other encoder is refused."""
     estimator: Estimator | None = None
     executor: Executor = LOCAL
+    n_texts: int = 0
+    """The model's distinct texts. If a batch's chose the device, its size would change vectors."""
 
     @classmethod
     def for_corpus(
@@ -77,7 +82,7 @@ class Embedder:
         if model is None and given is None:
             english = is_english(corpus.languages(language)) and str(language) != "multilingual"
             default = ENGLISH_MODEL if english else MULTILINGUAL_MODEL
-        return cls(model, default, device, executor=executor)
+        return cls(model, default, device, executor=executor, n_texts=len(corpus.texts))
 
     @property
     def source(self) -> Any:
@@ -94,9 +99,9 @@ class Embedder:
                 "this model was fitted with your own embeddings or encoder; pass embeddings for "
                 "these posts, or set embedding_model, as in load(path, embedding_model=...)"
             )
-        encoder = load_encoder(
-            self.source, self.device, is_default=self.model is None, executor=self.executor
-        )
+        is_default = self.model is None  # Any other needs torch on a CPU too.
+        device = cpu_if_few(self.device, self.n_texts, MIN_GPU_TEXTS) if is_default else self.device
+        encoder = load_encoder(self.source, device, is_default=is_default, executor=self.executor)
         if self.fingerprint is not None:
             self._require_same_encoder(encoder, self.fingerprint)
         return encoder

@@ -70,7 +70,8 @@ class CommunityTopic(Steering, BERTopicOnly):
         embedding_model: A sentence-transformers model or its name, or any object with `encode`.
         estimate_embeddings: Our default encoders read some thousands of the texts, and teach a
             linear model to embed the others. With False they read every text.
-        device: "cpu", "cuda", "cuda:1", "mps" and so on. By default a CUDA GPU, if one works.
+        device: "cpu", "cuda", "cuda:1", "mps" and so on. By default a CUDA GPU, if one works
+            and the collection is large enough to repay starting it.
         umap_model: Your own reducer. A copy is fitted on the distinct texts: `umap_model_`.
         hdbscan_model: Your own clusterer, likewise: `hdbscan_model_`.
         vectorizer_model: Your own word counter. A copy is fitted on the cleaned distinct texts.

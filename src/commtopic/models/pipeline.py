@@ -149,9 +149,7 @@ def _cluster(
     graph = knn_graph(vectors, settings.device)
     with ThreadPoolExecutor(1) as background:  # The layout and HDBSCAN each use one core.
         smoothed = background.submit(smooth_over_neighbours, vectors, graph)
-        points, reducer = reduce_dimensions(
-            vectors, graph, settings.umap_model, settings.device, seed
-        )
+        points, reducer = reduce_dimensions(vectors, graph, settings.umap_model, seed)
         min_size = min_size_in_sample(settings.min_topic_size, words.counts.shape[0], len(sample))
         cores, clusterer = find_clusters(points, min_size, settings.hdbscan_model, seed)
     clusters = find_subclusters(

@@ -233,6 +233,7 @@ class Steering(TopicModel[CommunityFit]):
             self.embedding_model,
             fit.default_encoder,
             self.device,
+            n_texts=len(fit.clustering.of_text),
             dimensions=len(fit.clustering.mean),
             fingerprint=fit.encoder_fingerprint,
             estimator=fit.estimator,
