@@ -14,7 +14,7 @@ from commtopic.cluster import neighbours
 from commtopic.cluster.density import find_clusters
 from commtopic.cluster.layout import fuzzy_graph
 from commtopic.cluster.neighbours import exact_neighbours, nearest_neighbours
-from commtopic.cluster.reduction import knn_graph, reduce_dimensions
+from commtopic.cluster.reduction import knn_graph, reduce_dimensions, reducer_input
 from commtopic.embedding.devices import in_batches_that_fit
 
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
@@ -52,7 +52,8 @@ def test_the_graph_is_umap_learns(blobs):
 def test_the_layout_is_as_good_as_umap_learns_and_repeats(blobs):
     vectors, labels = blobs
     graph = knn_graph(vectors, "cpu")
-    ours, again = (reduce_dimensions(vectors, graph, None, np.int64(0))[0] for _ in range(2))
+    start = reducer_input(vectors)
+    ours, again = (reduce_dimensions(start, graph, None, np.int64(0))[0] for _ in range(2))
     reducer = UMAP(20, 5, min_dist=0, random_state=0, n_jobs=1, compatibility_layout=False)
     theirs = reducer.fit_transform(vectors)
     assert np.array_equal(ours, again)

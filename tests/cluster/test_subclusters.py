@@ -33,7 +33,8 @@ def test_a_shared_word_draws_texts_together():
 def test_smoothing_over_neighbours_tightens_groups_and_keeps_them_apart():
     points, groups = make_blobs(300, n_features=32, centers=3, cluster_std=6, random_state=0)
     vectors = unit_rows(points - points.mean(axis=0)).astype(np.float32)
-    smoothed = smooth_over_neighbours(vectors, knn_graph(vectors, "cpu"))
+    smoothed = vectors.copy()
+    smooth_over_neighbours(smoothed, knn_graph(vectors, "cpu"))
     assert within(vectors, groups).mean() < 0.6 < 0.99 < within(smoothed, groups).mean()
     assert (smoothed[groups == 0] @ smoothed[groups == 1].T).max() < 0
 

@@ -48,9 +48,12 @@ class CentredEmbeddings:
     def to_cluster(self, sample: Ints, stretch: Floats | None) -> Floats:
         """The sample's unit vectors, with their threads, times the matrix `stretch` if any."""
         vectors = np.empty((len(sample), len(self.mean)), dtype=np.float32)
-        for batch in vector_batches(len(sample)):
+
+        def fill(batch: Ints) -> None:
             part = self.with_threads(sample[batch], self(sample[batch]))
             vectors[batch] = part if stretch is None else unit_rows(part @ stretch)
+
+        list(map_in_threads(fill, vector_batches(len(sample))))
         return vectors
 
 
@@ -84,14 +87,15 @@ def smooth_over_words(
     has_word = counts[:, shared_words(counts)].sign()
     idf = np.log(len(vectors) / has_word.sum(axis=0)).astype(np.float32)
     into_words = sparse.diags_array(idf) @ averaging(has_word.T.tocsr(), prior_texts)
-    smoothed = _by_columns(lambda columns: has_word @ (into_words @ columns), vectors)
+    smoothed = np.empty_like(vectors)
+    _by_columns(lambda columns: has_word @ (into_words @ columns), vectors, out=smoothed)
     for batch in vector_batches(len(vectors)):
         smoothed[batch] = unit_rows(vectors[batch] + weight * unit_rows(smoothed[batch]))
     return smoothed
 
 
-def smooth_over_neighbours(vectors: Floats, graph: KnnGraph, n_steps: int = 8) -> Floats:
-    """Replace each vector by its neighbours' mean, several times, and scale it to length 1.
+def smooth_over_neighbours(vectors: Floats, graph: KnnGraph, n_steps: int = 8) -> None:
+    """Overwrite each vector with its neighbours' mean, several times, and scale it to length 1.
 
     Texts that are joined by chains of neighbours end up close. Unlike UMAP's coordinates, the
     distances between far groups keep their meaning, and do not depend on a seed.
@@ -105,18 +109,17 @@ def smooth_over_neighbours(vectors: Floats, graph: KnnGraph, n_steps: int = 8) -
             columns = step @ columns
         return columns
 
-    smoothed = _by_columns(smooth, vectors)
+    _by_columns(smooth, vectors, out=vectors)
     for batch in vector_batches(n_texts):
-        smoothed[batch] = unit_rows(smoothed[batch])
-    return smoothed
+        vectors[batch] = unit_rows(vectors[batch])
 
 
-def _by_columns(work: Callable[[Floats], Floats], vectors: Floats, width: int = 32) -> Floats:
+def _by_columns(
+    work: Callable[[Floats], Floats], vectors: Floats, out: Floats, width: int = 32
+) -> None:
     """Apply a sparse product to a few columns at a time, which stay in the processor's cache."""
-    result = np.empty_like(vectors)
 
     def fill(block: slice) -> None:
-        result[:, block] = work(vectors[:, block])
+        out[:, block] = work(vectors[:, block])
 
     list(map_in_threads(fill, slices(vectors.shape[1], width)))
-    return result

@@ -76,9 +76,12 @@ def _nearby_cells(vectors: Floats) -> Ints:
     for _ in range(N_K_MEANS_STEPS):
         cells = (vectors[::4] @ centres.T).argmax(axis=1)
         centres = unit_rows(grouping(cells, len(centres)) @ vectors[::4])[np.unique(cells)]
-    numbers, parts = np.arange(len(centres)), slices(len(vectors), TILE_SIZE)
-    ranked = (np.sort(_packed(vectors[part] @ centres.T, numbers))[:, ::-1] for part in parts)
-    return np.vstack([cells[:, :N_CELLS_SEARCHED] % 2**_NUMBER_BITS for cells in ranked])
+
+    def nearest(part: slice) -> Ints:
+        ranked = np.sort(_packed(vectors[part] @ centres.T, np.arange(len(centres))))[:, ::-1]
+        return ranked[:, :N_CELLS_SEARCHED] % 2**_NUMBER_BITS
+
+    return np.vstack(list(map_in_threads(nearest, slices(len(vectors), TILE_SIZE))))
 
 
 def _tiles(queries: Ints, searched: Ints, cells: sparse.csr_array) -> Iterator[tuple[Ints, Ints]]:

@@ -44,14 +44,18 @@ def knn_graph(vectors: Floats, device: str | None, k: int = 20) -> KnnGraph:
         ) from error
 
 
+def reducer_input(vectors: Floats, umap_model: Any = None, n_components: int = 5) -> Floats:
+    """A copy of what the reducer needs: for our layout, the principal components to start from."""
+    return vectors @ main_axes(vectors, n_components) if umap_model is None else vectors.copy()
+
+
 def reduce_dimensions(
-    vectors: Floats, graph: KnnGraph, umap_model: Any, seed: int, n_components: int = 5
+    start: Floats, graph: KnnGraph, umap_model: Any, seed: int
 ) -> tuple[Floats, Any]:
-    """The texts' coordinates, and a fitted copy of the user's reducer, if there is one."""
+    """From `reducer_input` to the texts' coordinates, and a fitted copy of the user's reducer."""
     with stage("Reducing dimensions"):
         if umap_model is not None:
-            return _with_their_model(vectors, seeded_copy(umap_model, seed))
-        start = vectors @ main_axes(vectors, n_components)
+            return _with_their_model(start, seeded_copy(umap_model, seed))
         return optimise_layout(fuzzy_graph(graph.neighbours, graph.distances), start, seed), None
 
 

@@ -22,7 +22,7 @@ from commtopic.arrays import (
 from commtopic.cluster.assignment import nearest_centres
 from commtopic.cluster.clustering import Clustering, Members
 from commtopic.cluster.density import Clusters, default_min_size, find_clusters
-from commtopic.cluster.reduction import knn_graph, reduce_dimensions
+from commtopic.cluster.reduction import knn_graph, reduce_dimensions, reducer_input
 from commtopic.cluster.sample import SAMPLE_SIZE
 from commtopic.cluster.subclusters import Subclusters
 from commtopic.text.corpus import Corpus
@@ -113,7 +113,8 @@ def _new_subjects(
     if len(poor) < max(min_size, MIN_TEXTS):
         return new
 
-    points, _ = reduce_dimensions(vectors[poor], knn_graph(vectors[poor], device), None, seed)
+    graph = knn_graph(vectors[poor], device)
+    points, _ = reduce_dimensions(reducer_input(vectors[poor]), graph, None, seed)
     cores, _ = find_clusters(points, min_size, None, seed, warn=False)
     centres = unit_rows(group_sums(cores.of_text, vectors[poor]))
     novel = np.flatnonzero(nearest_centres(centres, subjects)[1] < SAME_SUBJECT)

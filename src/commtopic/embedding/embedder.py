@@ -22,6 +22,7 @@ from commtopic.embedding.regression import Estimator
 from commtopic.errors import CommtopicError, require_one_each
 from commtopic.execution.executor import LOCAL, Executor
 from commtopic.execution.memory import spilled_rows
+from commtopic.execution.threads import map_in_threads
 from commtopic.progress import log, stage
 from commtopic.text.corpus import Corpus
 from commtopic.text.words import is_english
@@ -229,7 +230,7 @@ class Embedder:
 
 def held_for(sample: Ints, embeddings: Embeddings, n_texts: int) -> Embeddings:
     """The same embeddings, with those of the sample worked out once: every stage reads them."""
-    parts = (embeddings(sample[batch]) for batch in vector_batches(len(sample)))
+    parts = map_in_threads(embeddings, (sample[batch] for batch in vector_batches(len(sample))))
     held = spilled_rows(parts, len(sample))
     if len(sample) == n_texts:  # What they were made from can then be freed.
         return lambda texts: held[texts]

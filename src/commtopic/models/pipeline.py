@@ -19,7 +19,7 @@ from commtopic.cluster.features import (
     smooth_over_neighbours,
     smooth_over_words,
 )
-from commtopic.cluster.reduction import knn_graph, reduce_dimensions
+from commtopic.cluster.reduction import knn_graph, reduce_dimensions, reducer_input
 from commtopic.cluster.sample import choose_sample, warn_if_no_structure
 from commtopic.cluster.subclusters import SampleClusters, find_subclusters
 from commtopic.context.crowds import Crowds, Cues, pooled_crowds
@@ -146,15 +146,14 @@ def _cluster(
     trim_heap()
     stretch = estimator.stretch(centred(evenly(sample))) if estimator else None
     vectors = smooth_over_words(centred.to_cluster(sample, stretch), counts)
-    graph = knn_graph(vectors, settings.device)
+    graph, start = knn_graph(vectors, settings.device), reducer_input(vectors, settings.umap_model)
     with ThreadPoolExecutor(1) as background:  # The layout and HDBSCAN each use one core.
-        smoothed = background.submit(smooth_over_neighbours, vectors, graph)
-        points, reducer = reduce_dimensions(vectors, graph, settings.umap_model, seed)
+        smoothing = background.submit(smooth_over_neighbours, vectors, graph)
+        points, reducer = reduce_dimensions(start, graph, settings.umap_model, seed)
         min_size = min_size_in_sample(settings.min_topic_size, words.counts.shape[0], len(sample))
         cores, clusterer = find_clusters(points, min_size, settings.hdbscan_model, seed)
-    clusters = find_subclusters(
-        sample, smoothed.result(), cores, crowds, settings.nr_topics or 1, seed
-    )
+    smoothing.result()
+    clusters = find_subclusters(sample, vectors, cores, crowds, settings.nr_topics or 1, seed)
     return clusters, reducer, clusterer
 
 
