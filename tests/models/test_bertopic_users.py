@@ -184,3 +184,17 @@ def test_the_export_is_a_working_bertopic(extra, tmp_path):
     assert BERTopic.load(tmp_path).topics_ == model.topics_
     theirs.update_topics(docs, representation_model=MaximalMarginalRelevance())
     assert dict(theirs.get_topic(0)).keys() & dict(model.get_topic(0)).keys()
+
+
+def test_the_vectors_that_a_reducer_keeps_are_not_smoothed_under_it(synthetic_tweets, monkeypatch):
+    class Keeper(PCA):
+        def fit_transform(self, vectors, y=None):
+            self.vectors_ = vectors  # As UMAP does, for its `transform`.
+            return super().fit_transform(vectors)
+
+    def kept():
+        return CommunityTopic(umap_model=Keeper(5)).fit(synthetic_tweets).umap_model_.vectors_
+
+    with_smoothing = kept()
+    monkeypatch.setattr("commtopic.models.pipeline.smooth_over_neighbours", lambda *_: None)
+    assert (kept() == with_smoothing).all()
