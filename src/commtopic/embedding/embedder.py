@@ -66,7 +66,7 @@ class Embedder:
     estimator: Estimator | None = None
     executor: Executor = LOCAL
     n_texts: int = 0
-    """The model's distinct texts. If a batch's chose the device, its size would change vectors."""
+    """How many distinct texts the model has. This chooses the device, so all batches share one."""
 
     @classmethod
     def for_corpus(
